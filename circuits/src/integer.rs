@@ -1,0 +1,140 @@
+//! Exact signed integers on wires. Results widen as needed, so nothing here wraps unless [`Int::wrap`] says so.
+
+use num_bigint::BigInt;
+use num_traits::One;
+use serde::{Deserialize, Serialize};
+
+use crate::{Builder, Format, Range, Wire};
+
+/// Two's complement, least significant bit first, with the last wire repeated for ever.
+#[derive(Clone, Debug)]
+pub struct Int(Vec<Wire>);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rounding {
+    #[default]
+    Floor,
+    NearestEven,
+}
+
+impl Rounding {
+    /// `value / 2^shift`, rounded.
+    pub fn apply(self, value: &BigInt, shift: usize) -> BigInt {
+        if self == Rounding::Floor || shift == 0 {
+            return value >> shift;
+        }
+        (value + (BigInt::one() << (shift - 1)) - u8::from(!value.bit(shift as u64))) >> shift
+    }
+}
+
+impl Int {
+    pub fn new(mut wires: Vec<Wire>, signed: bool) -> Int {
+        if !signed || wires.is_empty() {
+            wires.push(Wire::FALSE);
+        }
+        Int(wires)
+    }
+
+    pub fn constant(value: &BigInt) -> Int {
+        Int((0..=value.bits()).map(|bit| Wire::constant(value.bit(bit))).collect())
+    }
+
+    pub fn from_bit(wire: Wire) -> Int {
+        Int::new(vec![wire], false)
+    }
+
+    pub fn bit(&self, index: usize) -> Wire {
+        self.0[index.min(self.0.len() - 1)]
+    }
+
+    pub fn sign(&self) -> Wire {
+        self.bit(usize::MAX)
+    }
+
+    pub fn low_bits(&self, count: usize) -> Vec<Wire> {
+        (0..count).map(|index| self.bit(index)).collect()
+    }
+
+    /// The value in `format` that is congruent to this one.
+    pub fn wrap(&self, format: Format) -> Int {
+        Int::new(self.low_bits(format.bits), format.signed)
+    }
+
+    pub fn shift_left(&self, shift: usize) -> Int {
+        Int([&vec![Wire::FALSE; shift], &self.0[..]].concat())
+    }
+
+    fn shift_right(&self, shift: usize) -> Int {
+        Int(self.0[shift.min(self.0.len() - 1)..].to_vec())
+    }
+}
+
+impl Builder {
+    /// `a + b + carry`, at one AND a bit.
+    fn add_with_carry(&mut self, a: &Int, b: &Int, mut carry: Wire) -> Int {
+        let bits = (0..=a.0.len().max(b.0.len())).map(|index| {
+            let (a, b) = (a.bit(index), b.bit(index));
+            let (a_carry, b_carry) = (self.xor(a, carry), self.xor(b, carry));
+            let flip = self.and(a_carry, b_carry);
+            carry = self.xor(carry, flip);
+            self.xor(a_carry, b)
+        });
+        Int(bits.collect())
+    }
+
+    /// `−1 − a` if `condition`, else `a`. It needs no AND.
+    pub fn complement_if(&mut self, condition: Wire, a: &Int) -> Int {
+        Int(a.0.iter().map(|&wire| self.xor(wire, condition)).collect())
+    }
+
+    pub fn add(&mut self, a: &Int, b: &Int) -> Int {
+        self.add_with_carry(a, b, Wire::FALSE)
+    }
+
+    /// `a − b` if `subtract`, else `a + b`.
+    pub fn add_or_subtract(&mut self, subtract: Wire, a: &Int, b: &Int) -> Int {
+        let b = self.complement_if(subtract, b);
+        self.add_with_carry(a, &b, subtract)
+    }
+
+    pub fn subtract(&mut self, a: &Int, b: &Int) -> Int {
+        self.add_or_subtract(Wire::TRUE, a, b)
+    }
+
+    pub fn less(&mut self, a: &Int, b: &Int) -> Wire {
+        self.subtract(a, b).sign()
+    }
+
+    pub fn nonzero(&mut self, a: &Int) -> Wire {
+        self.any(&a.0)
+    }
+
+    pub fn select(&mut self, condition: Wire, yes: &Int, no: &Int) -> Int {
+        Int((0..yes.0.len().max(no.0.len())).map(|index| self.mux(condition, yes.bit(index), no.bit(index))).collect())
+    }
+
+    /// Whether `a` is below `range`, and whether it is above.
+    pub fn beyond(&mut self, a: &Int, range: &Range) -> [Wire; 2] {
+        [self.less(a, &Int::constant(&range.low)), self.less(&Int::constant(&range.high), a)]
+    }
+
+    pub fn clamp(&mut self, a: &Int, range: &Range) -> Int {
+        let [below, above] = self.beyond(a, range);
+        let nearest = self.select(below, &Int::constant(&range.low), &Int::constant(&range.high));
+        let outside = self.xor(below, above);
+        self.select(outside, &nearest, a).wrap(range.format())
+    }
+
+    /// `a / 2^shift`, rounded.
+    pub fn truncate(&mut self, a: &Int, shift: usize, rounding: Rounding) -> Int {
+        let floor = a.shift_right(shift);
+        if rounding == Rounding::Floor || shift == 0 {
+            return floor;
+        }
+        let past_half = self.any(&a.low_bits(shift - 1));
+        let past_half_or_odd = self.or(past_half, floor.bit(0));
+        let up = self.and(a.bit(shift - 1), past_half_or_odd);
+        self.add(&floor, &Int::from_bit(up))
+    }
+}
