@@ -1,0 +1,71 @@
+//! Bit strings, least significant bit first.
+
+/// Appends fields of up to 64 bits with no padding between them.
+#[derive(Default)]
+pub struct BitWriter {
+    bytes: Vec<u8>,
+    pending: u128,
+    pending_bits: usize,
+}
+
+fn mask(bits: usize) -> u64 {
+    ((1u128 << bits) - 1) as u64
+}
+
+impl BitWriter {
+    #[inline]
+    pub fn push(&mut self, value: u64, bits: usize) {
+        self.pending |= u128::from(value & mask(bits)) << self.pending_bits;
+        self.pending_bits += bits;
+        if self.pending_bits >= 64 {
+            self.bytes.extend_from_slice(&(self.pending as u64).to_le_bytes());
+            self.pending >>= 64;
+            self.pending_bits -= 64;
+        }
+    }
+
+    /// Appends the first `bits` bits of `bytes`.
+    pub fn extend(&mut self, bytes: &[u8], bits: usize) {
+        let mut reader = BitReader::new(bytes);
+        for done in (0..bits).step_by(64) {
+            let width = 64.min(bits - done);
+            self.push(reader.take(width), width);
+        }
+    }
+
+    pub fn finish(mut self) -> Vec<u8> {
+        self.bytes.extend_from_slice(&self.pending.to_le_bytes()[..self.pending_bits.div_ceil(8)]);
+        self.bytes
+    }
+}
+
+/// Reads what [`BitWriter`] wrote; zeros past the end.
+pub struct BitReader<'a> {
+    bytes: &'a [u8],
+    position: usize,
+}
+
+impl<'a> BitReader<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        BitReader { bytes, position: 0 }
+    }
+
+    #[inline]
+    pub fn take(&mut self, bits: usize) -> u64 {
+        let rest = self.bytes.get(self.position / 8..).unwrap_or_default();
+        let window = rest.first_chunk().copied().unwrap_or_else(|| {
+            let mut window = [0; 16];
+            window[..rest.len()].copy_from_slice(rest);
+            window
+        });
+        let value = (u128::from_le_bytes(window) >> (self.position % 8)) as u64;
+        self.position += bits;
+        value & mask(bits)
+    }
+}
+
+/// Bit `index` of `bytes`.
+#[inline]
+pub fn bit(bytes: &[u8], index: usize) -> bool {
+    bytes[index / 8] >> (index % 8) & 1 == 1
+}

@@ -1,0 +1,180 @@
+//! How a protocol is written once, as straight-line code, although its process may exit after any round.
+//!
+//! All effects happen inside *steps*. A step names the messages that it needs, runs once when they are all there,
+//! and its small result goes into a journal. To resume, the protocol is called again from the top: finished steps
+//! return their journalled results without running, and finished loop iterations are skipped. So nothing heavy is
+//! repeated, nothing sent is regenerated, and randomness can be fresh in every step. Between steps there must be
+//! only control flow on public values. Large values live in [`Blobs`].
+//!
+//! Each ordered pair of sites has one byte stream. Every message's length is public, so there is no framing.
+
+mod runner;
+mod traffic;
+
+use std::ops::Range;
+
+pub use runner::{Progress, Runner};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+pub use traffic::Traffic;
+
+use crate::random::Random;
+use crate::{Error, Result, Site, codec};
+
+/// Named byte strings that live as long as the session.
+pub trait Blobs {
+    /// Fails unless the whole range was written.
+    fn read(&mut self, name: &str, range: Range<usize>) -> Result<Vec<u8>>;
+    /// Overwrites or appends; `offset` is never past the end.
+    fn write(&mut self, name: &str, offset: usize, bytes: &[u8]) -> Result<()>;
+    /// The bytes before `end` won't be read again.
+    fn discard(&mut self, name: &str, end: usize) -> Result<()>;
+}
+
+#[derive(Serialize, Deserialize)]
+enum Entry {
+    Step(Vec<u8>),
+    /// A loop, and its next iteration. That iteration's own entries follow.
+    Loop(usize),
+}
+
+pub struct Io<'a> {
+    step: Step<'a>,
+    cursor: usize,
+    consumed_before: usize,
+}
+
+/// The effects that a step may have.
+pub struct Step<'a> {
+    runner: &'a mut Runner,
+    pub blobs: &'a mut dyn Blobs,
+    pub random: &'a mut Random,
+}
+
+impl Step<'_> {
+    pub fn send(&mut self, to: Site, message: &[u8]) -> Result<()> {
+        self.runner.outgoing[to].push(self.blobs, message)
+    }
+
+    /// Sends to every other site.
+    pub fn broadcast(&mut self, message: &[u8]) -> Result<()> {
+        self.runner.peers().into_iter().try_for_each(|peer| self.send(peer, message))
+    }
+}
+
+impl Io<'_> {
+    pub fn me(&self) -> Site {
+        self.step.runner.me
+    }
+
+    pub fn sites(&self) -> usize {
+        self.step.runner.outgoing.len()
+    }
+
+    pub fn peers(&self) -> Vec<Site> {
+        self.step.runner.peers()
+    }
+
+    /// The bytes that can go to one peer in a round. It is the same at every site.
+    pub fn frame(&self) -> usize {
+        self.step.runner.frame
+    }
+
+    /// Names what follows, for the progress report.
+    pub fn stage(&mut self, name: &str) {
+        name.clone_into(&mut self.step.runner.stage);
+    }
+
+    /// Sets the traffic that progress is measured against.
+    pub fn expect(&mut self, traffic: &Traffic) {
+        self.step.runner.expected = traffic.moved_by(self.me());
+    }
+
+    /// A step that takes one message of a given length from each of some distinct sites.
+    pub fn gather<T: Serialize + DeserializeOwned>(
+        &mut self,
+        needs: &[(Site, usize)],
+        body: impl FnOnce(&mut Step, Vec<Vec<u8>>) -> Result<T>,
+    ) -> Result<T> {
+        let result = match self.step.runner.journal.get(self.cursor) {
+            Some(Entry::Step(result)) => codec::decode(result)?,
+            Some(Entry::Loop(_)) => return Err(Error::State("the journal has a loop where the protocol has a step")),
+            None => {
+                let Step { runner, blobs, .. } = &mut self.step;
+                if !runner.has(needs) {
+                    runner.needs = needs.to_vec();
+                    return Err(Error::Suspended);
+                }
+                let messages = needs.iter().map(|&(from, length)| runner.incoming[from].pop(*blobs, length));
+                let messages = messages.collect::<Result<_>>()?;
+                let result = body(&mut self.step, messages)?;
+                self.step.runner.journal.push(Entry::Step(codec::encode(&result)?));
+                result
+            }
+        };
+        self.cursor += 1;
+        Ok(result)
+    }
+
+    /// A step that takes one message.
+    pub fn receive<T: Serialize + DeserializeOwned>(
+        &mut self,
+        from: Site,
+        length: usize,
+        body: impl FnOnce(&mut Step, Vec<u8>) -> Result<T>,
+    ) -> Result<T> {
+        self.gather(&[(from, length)], |step, mut messages| body(step, messages.remove(0)))
+    }
+
+    /// A step that needs no message.
+    pub fn step<T: Serialize + DeserializeOwned>(&mut self, body: impl FnOnce(&mut Step) -> Result<T>) -> Result<T> {
+        self.gather(&[], |step, _| body(step))
+    }
+
+    /// A loop whose finished iterations leave nothing in the journal. It pauses between iterations once the turn
+    /// has produced or consumed enough, which keeps a turn's cost in proportion to the bytes that it moves.
+    pub fn repeat(&mut self, count: usize, mut body: impl FnMut(&mut Self, usize) -> Result<()>) -> Result<()> {
+        let (at, journal) = (self.cursor, &mut self.step.runner.journal);
+        if at == journal.len() {
+            journal.push(Entry::Loop(0));
+        }
+        let Entry::Loop(next) = journal[at] else {
+            return Err(Error::State("the journal has a step where the protocol has a loop"));
+        };
+        for index in next..count {
+            let runner = &self.step.runner;
+            let enough = 2 * runner.frame * runner.incoming.len();
+            if runner.journal.len() == at + 1
+                && (runner.congested() || runner.consumed() - self.consumed_before > enough)
+            {
+                return Err(Error::Suspended);
+            }
+            self.cursor = at + 1;
+            body(self, index)?;
+            self.step.runner.journal.truncate(at);
+            self.step.runner.journal.push(Entry::Loop(index + 1));
+        }
+        self.cursor = at + 1;
+        Ok(())
+    }
+
+    /// A loop over `0..count` in ranges of at most `size`.
+    pub fn in_chunks(
+        &mut self,
+        count: usize,
+        size: usize,
+        mut body: impl FnMut(&mut Self, Range<usize>) -> Result<()>,
+    ) -> Result<()> {
+        self.repeat(count.div_ceil(size), |io, index| body(io, chunk(count, size, index)))
+    }
+}
+
+/// The `index`th range when `0..count` is cut into ranges of `size`.
+pub fn chunk(count: usize, size: usize, index: usize) -> Range<usize> {
+    index * size..count.min((index + 1) * size)
+}
+
+/// The bytes of some records of `width` bytes each.
+pub fn span(records: &Range<usize>, width: usize) -> Range<usize> {
+    records.start * width..records.end * width
+}

@@ -1,0 +1,58 @@
+//! Randomness, always expanded from a seed that the caller supplies, and hashing with domain separation.
+
+use chacha20::ChaCha20Rng;
+use curve25519_dalek::Scalar;
+use rand::seq::SliceRandom;
+use rand::{Rng as _, SeedableRng};
+
+pub type Seed = [u8; 32];
+
+pub struct Random(ChaCha20Rng);
+
+impl Random {
+    pub fn new(seed: Seed) -> Random {
+        Random(ChaCha20Rng::from_seed(seed))
+    }
+
+    pub fn array<const N: usize>(&mut self) -> [u8; N] {
+        let mut bytes = [0; N];
+        self.0.fill_bytes(&mut bytes);
+        bytes
+    }
+
+    pub fn bytes(&mut self, count: usize) -> Vec<u8> {
+        let mut bytes = vec![0; count];
+        self.0.fill_bytes(&mut bytes);
+        bytes
+    }
+
+    pub fn scalar(&mut self) -> Scalar {
+        Scalar::from_bytes_mod_order_wide(&self.array())
+    }
+
+    pub fn shuffle<T>(&mut self, items: &mut [T]) {
+        items.shuffle(&mut self.0);
+    }
+}
+
+/// BLAKE3 in key-derivation mode over `parts`, each preceded by its length as 8 little-endian bytes.
+pub fn hash<const N: usize>(domain: &str, parts: &[&[u8]]) -> [u8; N] {
+    let mut hasher = blake3::Hasher::new_derive_key(domain);
+    for part in parts {
+        hasher.update(&(part.len() as u64).to_le_bytes()).update(part);
+    }
+    let mut digest = [0; N];
+    hasher.finalize_xof().fill(&mut digest);
+    digest
+}
+
+/// `count` bytes that `seed` and `label` determine.
+pub fn expand(seed: &Seed, label: &[usize], count: usize) -> Vec<u8> {
+    let mut hasher = blake3::Hasher::new_keyed(seed);
+    for &part in label {
+        hasher.update(&(part as u64).to_le_bytes());
+    }
+    let mut bytes = vec![0; count];
+    hasher.finalize_xof().fill(&mut bytes);
+    bytes
+}

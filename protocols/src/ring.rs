@@ -1,0 +1,203 @@
+//! The integers modulo 2^bits, for any width, on the narrowest word that holds them.
+//!
+//! Arithmetic wraps at the word's width and is reduced only when a value is encoded. A residue's one encoding is
+//! `ceil(bits/8)` little-endian bytes whose spare bits are zero.
+
+use crypto_bigint::Uint;
+use num_bigint::{BigInt, Sign};
+use num_traits::One;
+use weft_circuits::Range;
+
+use crate::bits::{BitReader, BitWriter, bit};
+
+pub const MIN_RING: usize = 8;
+pub const MAX_RING: usize = 4096;
+
+/// An unsigned integer of `LIMBS` 64-bit limbs with wrapping arithmetic. Shifts are by less than its width.
+pub trait Word: Copy + Default {
+    const LIMBS: usize;
+
+    fn from_limbs(limb: impl FnMut(usize) -> u64) -> Self;
+    fn limb(&self, index: usize) -> u64;
+    fn plus(self, other: Self) -> Self;
+    fn minus(self, other: Self) -> Self;
+    fn times(self, other: Self) -> Self;
+    fn shifted(self, bits: usize) -> Self;
+
+    /// This word if `bit`, else zero, without a branch.
+    #[inline(always)]
+    fn masked(self, bit: bool) -> Self {
+        let mask = u64::from(bit).wrapping_neg();
+        Self::from_limbs(|index| self.limb(index) & mask)
+    }
+
+    fn one() -> Self {
+        Self::from_limbs(|index| u64::from(index == 0))
+    }
+
+    #[inline(always)]
+    fn write(self, writer: &mut BitWriter, bits: usize) {
+        for index in 0..bits.div_ceil(64).min(Self::LIMBS) {
+            writer.push(self.limb(index), 64.min(bits - 64 * index));
+        }
+    }
+
+    #[inline(always)]
+    fn read(reader: &mut BitReader, bits: usize) -> Self {
+        Self::from_limbs(|index| reader.take(bits.saturating_sub(64 * index).min(64)))
+    }
+}
+
+macro_rules! native_word {
+    ($($word:ty),*) => {$(
+        impl Word for $word {
+            const LIMBS: usize = size_of::<$word>() / 8;
+
+            #[inline(always)]
+            fn from_limbs(mut limb: impl FnMut(usize) -> u64) -> Self {
+                (0..Self::LIMBS).fold(0, |word, index| word | Self::from(limb(index)) << (64 * index))
+            }
+            #[inline(always)]
+            fn limb(&self, index: usize) -> u64 {
+                (self >> (64 * index)) as u64
+            }
+            #[inline(always)]
+            fn plus(self, other: Self) -> Self {
+                self.wrapping_add(other)
+            }
+            #[inline(always)]
+            fn minus(self, other: Self) -> Self {
+                self.wrapping_sub(other)
+            }
+            #[inline(always)]
+            fn times(self, other: Self) -> Self {
+                self.wrapping_mul(other)
+            }
+            #[inline(always)]
+            fn shifted(self, bits: usize) -> Self {
+                self << bits
+            }
+        }
+    )*};
+}
+native_word!(u64, u128);
+
+pub type Wide<const LIMBS: usize> = Uint<LIMBS>;
+
+impl<const N: usize> Word for Uint<N> {
+    const LIMBS: usize = N;
+
+    fn from_limbs(limb: impl FnMut(usize) -> u64) -> Self {
+        Uint::from_words(std::array::from_fn(limb))
+    }
+    fn limb(&self, index: usize) -> u64 {
+        self.as_words()[index]
+    }
+    fn plus(self, other: Self) -> Self {
+        self.wrapping_add(&other)
+    }
+    fn minus(self, other: Self) -> Self {
+        self.wrapping_sub(&other)
+    }
+    fn times(self, other: Self) -> Self {
+        self.wrapping_mul(&other)
+    }
+    fn shifted(self, bits: usize) -> Self {
+        self.unbounded_shl_vartime(bits as u32)
+    }
+}
+
+/// Evaluates `$body` with `$word` naming the word for a ring. The widest holds a product of two `MAX_RING` values.
+macro_rules! with_word {
+    ($ring:expr, $word:ident => $body:expr) => {
+        $crate::ring::with_word!(@ $ring, $word, $body, 64 => u64, 128 => u128, 256 => $crate::ring::Wide<4>,
+            512 => $crate::ring::Wide<8>, 1024 => $crate::ring::Wide<16>, 2048 => $crate::ring::Wide<32>,
+            4096 => $crate::ring::Wide<64>, usize::MAX => $crate::ring::Wide<128>)
+    };
+    (@ $ring:expr, $word:ident, $body:expr, $($limit:expr => $type:ty),*) => {
+        match $ring.bits() {
+            $(bits if bits < $limit || bits == $limit => {
+                type $word = $type;
+                $body
+            })*
+            _ => unreachable!("the last limit admits every width"),
+        }
+    };
+}
+pub(crate) use with_word;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+pub struct Ring(usize);
+
+impl Ring {
+    /// `bits` is from 1 to twice `MAX_RING`.
+    pub const fn new(bits: usize) -> Ring {
+        Ring(bits)
+    }
+
+    pub fn bits(self) -> usize {
+        self.0
+    }
+
+    /// The length of one residue's encoding.
+    pub fn bytes(self) -> usize {
+        self.0.div_ceil(8)
+    }
+
+    /// The signed values that it holds.
+    pub fn range(self) -> Range {
+        Range::of_ring(self.0)
+    }
+
+    pub fn encode<W: Word>(self, values: &[W]) -> Vec<u8> {
+        let mut writer = BitWriter::default();
+        for value in values {
+            value.write(&mut writer, self.0);
+            writer.push(0, 8 * self.bytes() - self.0);
+        }
+        writer.finish()
+    }
+
+    /// Each residue as a signed value: cut if the word is narrower than the ring, sign-extended if it is wider.
+    pub fn decode<W: Word>(self, bytes: &[u8]) -> Vec<W> {
+        let modulus = if self.0 < 64 * W::LIMBS { W::one().shifted(self.0) } else { W::default() };
+        let decode =
+            |residue| W::read(&mut BitReader::new(residue), self.0).minus(modulus.masked(bit(residue, self.0 - 1)));
+        bytes.chunks_exact(self.bytes()).map(decode).collect()
+    }
+
+    /// The position of the first residue with a spare bit set.
+    pub fn first_invalid(self, bytes: &[u8]) -> Option<usize> {
+        let spare = !(0xff >> (8 * self.bytes() - self.0));
+        bytes.chunks_exact(self.bytes()).position(|residue| residue[self.bytes() - 1] & spare != 0)
+    }
+
+    /// Appends the residue of any integer.
+    pub fn push(self, value: &BigInt, bytes: &mut Vec<u8>) {
+        let end = bytes.len() + self.bytes();
+        bytes.extend(value.to_signed_bytes_le());
+        bytes.resize(end, if value.sign() == Sign::Minus { 0xff } else { 0 });
+        bytes[end - 1] &= 0xff >> (8 * self.bytes() - self.0);
+    }
+
+    pub fn residues(self, bytes: &[u8]) -> impl Iterator<Item = BigInt> {
+        bytes.chunks_exact(self.bytes()).map(|residue| BigInt::from_bytes_le(Sign::Plus, residue))
+    }
+
+    pub fn signed_values(self, bytes: &[u8]) -> impl Iterator<Item = BigInt> {
+        let modulus = BigInt::one() << self.0;
+        self.residues(bytes)
+            .map(move |residue| if residue.bit(self.0 as u64 - 1) { residue - &modulus } else { residue })
+    }
+
+    /// The sum of two encoded vectors, or with `subtract` their difference.
+    pub fn combine(self, left: &[u8], right: &[u8], subtract: bool) -> Vec<u8> {
+        with_word!(self, W => {
+            let mut values = self.decode::<W>(left);
+            for (value, other) in values.iter_mut().zip(self.decode::<W>(right)) {
+                *value = if subtract { value.minus(other) } else { value.plus(other) };
+            }
+            self.encode(&values)
+        })
+    }
+}

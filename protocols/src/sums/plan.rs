@@ -1,0 +1,272 @@
+//! Arranges products of factors into a tree that shares their prefixes, and works out its traffic.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use weft_circuits::{Format, Party};
+
+use crate::io::{Traffic, chunk};
+use crate::pair::{BATCH_BYTES, Batches, Size, TRANSFER_BYTES, product_bytes};
+use crate::random::Seed;
+use crate::ring::Ring;
+use crate::{MAX_SITES, Site, party_of};
+
+/// A number that one site works out from its own row for a slot: the product of `fields` less `offset` if field
+/// `gate` equals `key`, and otherwise zero.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Factor {
+    pub site: Site,
+    pub gate: usize,
+    pub key: i32,
+    pub fields: Vec<usize>,
+    pub offset: i64,
+    pub format: Format,
+}
+
+impl Factor {
+    pub fn value(&self, row: &[i32]) -> i64 {
+        let product: i64 = self.fields.iter().map(|&field| i64::from(row[field])).product();
+        (product - self.offset) * i64::from(row[self.gate] == self.key)
+    }
+}
+
+/// Sums of like size. Each is over all slots of a product that has one factor from each of the same sites.
+pub struct Family {
+    /// At most 64 bits, and at least as wide as any factor.
+    pub ring: Ring,
+    pub products: Vec<Vec<Factor>>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) enum Target {
+    /// Kept for each slot, as this column of the layer.
+    Column(usize),
+    /// Added to this sum.
+    Total(usize),
+}
+
+/// A factor as the pair holds it. For a further site's, `dealt` is its place among what that site deals.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Operand {
+    pub factor: Factor,
+    pub dealt: usize,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Dealt {
+    pub factor: Factor,
+    pub bits: usize,
+    /// Additive shares for a first factor; XOR shares for a later one.
+    pub additive: bool,
+}
+
+/// One factor times some columns of the layer before, by the ring that their products need.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Fold {
+    pub operand: Operand,
+    pub products: BTreeMap<Ring, Vec<(usize, Target)>>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct Layer {
+    pub columns: usize,
+    /// By the party that chooses.
+    pub folds: [Vec<Fold>; 2],
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Plan {
+    pub(super) slots: usize,
+    pub(super) chunk_slots: usize,
+    /// The length of each site's rows.
+    pub(super) fields: Vec<usize>,
+    pub(super) totals: usize,
+    pub(super) dealt: Vec<Vec<Dealt>>,
+    /// The first factors, which make layer 0.
+    pub(super) roots: Vec<(Operand, Target)>,
+    pub(super) layers: Vec<Layer>,
+}
+
+struct Node<'a> {
+    factor: &'a Factor,
+    /// Its parent's column and, in layer 1, the parent's site.
+    parent: (usize, Option<Site>),
+    ring: Ring,
+    target: Target,
+}
+
+impl Plan {
+    /// The sums come out in the order of `families` and their products.
+    pub fn new(slots: usize, fields: Vec<usize>, families: &[Family]) -> Plan {
+        let (tree, totals) = grow_tree(families);
+        let dealt = fields.iter().map(|_| vec![]).collect();
+        let mut plan = Plan { slots, chunk_slots: 1, fields, totals, dealt, roots: vec![], layers: vec![] };
+        for (depth, nodes) in tree.iter().enumerate() {
+            let columns = nodes.iter().filter(|node| matches!(node.target, Target::Column(_))).count();
+            let mut layer = Layer { columns, ..Layer::default() };
+            if depth == 0 {
+                plan.roots =
+                    nodes.iter().map(|node| (plan.operand(node.factor, Some(node.ring)), node.target)).collect();
+            } else {
+                layer.folds = plan.folds(nodes);
+            }
+            plan.layers.push(layer);
+        }
+        let layers = (1..plan.layers.len())
+            .map(|depth| Party::BOTH.map(|party| plan.size(depth, 8, party).weight()).iter().sum());
+        let dealing = (0..plan.fields.len()).map(|site| plan.dealt_bytes(site, 8));
+        let for_eight_slots = layers.chain(dealing).chain([8 * plan.roots.len()]).max().unwrap_or_default();
+        plan.chunk_slots = (8 * BATCH_BYTES / for_eight_slots.max(128)).max(1);
+        plan
+    }
+
+    fn operand(&mut self, factor: &Factor, ring: Option<Ring>) -> Operand {
+        let dealt = self.dealt[factor.site].len();
+        if party_of(factor.site).is_none() {
+            let bits = ring.map_or(factor.format.bits, Ring::bits);
+            self.dealt[factor.site].push(Dealt { factor: factor.clone(), bits, additive: ring.is_some() });
+        }
+        Operand { factor: factor.clone(), dealt }
+    }
+
+    fn folds(&mut self, nodes: &[Node]) -> [Vec<Fold>; 2] {
+        let mut by_factor: BTreeMap<&Factor, Vec<&Node>> = BTreeMap::new();
+        nodes.iter().for_each(|node| by_factor.entry(node.factor).or_default().push(node));
+        let mut folds = [vec![], vec![]];
+        for (factor, nodes) in by_factor {
+            let operand = self.operand(factor, None);
+            for chooser in Party::BOTH {
+                let mut products: BTreeMap<_, Vec<_>> = BTreeMap::new();
+                for node in nodes.iter().filter(|node| needs_transfer(chooser, factor.site, node.parent.1)) {
+                    products.entry(node.ring).or_default().push((node.parent.0, node.target));
+                }
+                if !products.is_empty() {
+                    folds[chooser.index()].push(Fold { operand: operand.clone(), products });
+                }
+            }
+        }
+        folds
+    }
+
+    pub(super) fn chunks(&self) -> usize {
+        self.slots.div_ceil(self.chunk_slots)
+    }
+
+    pub(super) fn chunk(&self, index: usize) -> std::ops::Range<usize> {
+        chunk(self.slots, self.chunk_slots, index)
+    }
+
+    pub(super) fn dealt_bytes(&self, site: Site, slots: usize) -> usize {
+        (slots * self.dealt[site].iter().map(|dealt| dealt.bits).sum::<usize>()).div_ceil(8)
+    }
+
+    /// The further sites that have a factor.
+    pub(super) fn dealers(&self) -> Vec<Site> {
+        (0..self.dealt.len()).filter(|&site| !self.dealt[site].is_empty()).collect()
+    }
+
+    fn size(&self, depth: usize, slots: usize, chooser: Party) -> Size {
+        self.layers[depth].folds[chooser.index()].iter().fold(Size::default(), |size, fold| {
+            let format = fold.operand.factor.format;
+            let answers = fold.products.iter().map(|(&ring, edges)| product_bytes(ring, format, slots * edges.len()));
+            size.plus(Size { transfers: slots * format.bits, answer_bytes: answers.sum() })
+        })
+    }
+
+    pub(super) fn batches(&self, depth: usize) -> LayerBatches {
+        let sizes = |slots| Party::BOTH.map(|chooser| self.size(depth, slots, chooser));
+        LayerBatches {
+            count: self.chunks(),
+            full: sizes(self.chunk_slots),
+            last: sizes(self.chunk(self.chunks() - 1).len()),
+        }
+    }
+
+    /// Whether `party` ever chooses.
+    pub fn chooses(&self, party: Party) -> bool {
+        self.layers.iter().any(|layer| !layer.folds[party.index()].is_empty())
+    }
+
+    /// Without the set-up of transfers.
+    pub fn traffic(&self) -> Traffic {
+        let mut traffic = Traffic::default();
+        let dealt = |site| (0..self.chunks()).map(|index| self.dealt_bytes(site, self.chunk(index).len())).sum();
+        traffic
+            .phase(self.dealers().into_iter().flat_map(|site| [(site, 0, size_of::<Seed>()), (site, 1, dealt(site))]));
+        (1..self.layers.len()).for_each(|depth| self.batches(depth).add_traffic(&mut traffic));
+        traffic
+    }
+}
+
+pub(super) struct LayerBatches {
+    count: usize,
+    full: [Size; 2],
+    last: [Size; 2],
+}
+
+impl Batches for LayerBatches {
+    fn count(&self) -> usize {
+        self.count
+    }
+
+    fn size(&self, batch: usize, chooser: Party) -> Size {
+        (if batch + 1 == self.count { self.last } else { self.full })[chooser.index()]
+    }
+}
+
+/// Whether the share that `chooser`'s peer has of a parent must be multiplied by transfer. It need not if the peer
+/// knows the factor, or if the parent is the chooser's own first factor, of which the peer's share is zero.
+fn needs_transfer(chooser: Party, factor_site: Site, first_site: Option<Site>) -> bool {
+    factor_site != chooser.other().index() && first_site != Some(chooser.index())
+}
+
+/// The nodes at each depth, and the number of sums.
+fn grow_tree(families: &[Family]) -> (Vec<Vec<Node<'_>>>, usize) {
+    let (mut tree, mut totals) = (Vec::<Vec<Node>>::new(), 0);
+    let mut inner: [BTreeMap<(usize, &Factor), (usize, usize)>; MAX_SITES] = Default::default();
+    for family in families {
+        let mut distinct = [0; MAX_SITES];
+        family.products.iter().flatten().collect::<BTreeSet<_>>().iter().for_each(|factor| distinct[factor.site] += 1);
+        let mut orders = BTreeMap::new();
+        for product in &family.products {
+            let shape: Vec<_> =
+                product.iter().map(|factor| (factor.site, factor.format.bits, distinct[factor.site])).collect();
+            let order = orders.entry(shape).or_insert_with_key(|shape| cheapest_order(shape, family.ring, vec![]).1);
+            tree.resize_with(tree.len().max(order.len()), Vec::new);
+            let mut parent = (0, None);
+            for (depth, factor) in order.iter().map(|&at| &product[at]).enumerate() {
+                let nodes = &mut tree[depth];
+                if depth + 1 == order.len() {
+                    nodes.push(Node { factor, parent, ring: family.ring, target: Target::Total(totals) });
+                    break;
+                }
+                let next = inner[depth].len();
+                let &mut (at, column) = inner[depth].entry((parent.0, factor)).or_insert_with(|| {
+                    nodes.push(Node { factor, parent, ring: family.ring, target: Target::Column(next) });
+                    (nodes.len() - 1, next)
+                });
+                nodes[at].ring = nodes[at].ring.max(family.ring);
+                parent = (column, (depth == 0).then_some(factor.site));
+            }
+            totals += 1;
+        }
+    }
+    (tree, totals)
+}
+
+/// The cost and order of the cheapest way to multiply factors, each given as its site, its bits and the number of
+/// its kind, that starts with `order`. A wide factor tends to go first, where it costs no transfer.
+fn cheapest_order(shape: &[(Site, usize, usize)], ring: Ring, order: Vec<usize>) -> (usize, Vec<usize>) {
+    let rest = (0..shape.len()).filter(|at| !order.contains(at));
+    rest.map(|next| cheapest_order(shape, ring, [&order[..], &[next]].concat())).min().unwrap_or_else(|| {
+        let (first_site, _, mut columns) = shape[order[0]];
+        let mut cost = if party_of(first_site).is_some() { 0 } else { columns * ring.bytes() };
+        for (depth, &(site, bits, kinds)) in order.iter().map(|&at| &shape[at]).enumerate().skip(1) {
+            let first_site = (depth == 1).then_some(first_site);
+            let directions = Party::BOTH.iter().filter(|&&chooser| needs_transfer(chooser, site, first_site)).count();
+            cost += directions * kinds * bits * (TRANSFER_BYTES + columns * ring.bytes());
+            columns *= kinds;
+        }
+        (cost, order)
+    })
+}

@@ -1,0 +1,369 @@
+//! The two-party machine against big integers.
+
+mod support;
+
+use num_bigint::{BigInt, Sign};
+use num_integer::Integer;
+use num_rational::BigRational;
+use support::{below, random, run};
+use weft_circuits::noise::{Noise, Sampler};
+use weft_circuits::{Range, Rounding};
+use weft_protocols::io::Traffic;
+use weft_protocols::machine::{Compiler, Recipients, Source, Value};
+use weft_protocols::pair::Pair;
+use weft_protocols::party_of;
+use weft_protocols::random::Random;
+use weft_protocols::ring::Ring;
+
+const WIDTHS: [usize; 8] = [63, 64, 65, 127, 128, 129, 513, 4096];
+const SOURCES: [Source; 5] = [Source::Shared, Source::Public, Source::Owner(0), Source::Owner(1), Source::Owner(2)];
+
+/// A program among three sites, with what each output should be.
+struct Case {
+    ring: Ring,
+    compiler: Compiler,
+    random: Random,
+    stored: Vec<(usize, String, Vec<u8>)>,
+    outputs: Vec<(Value, Vec<BigInt>)>,
+}
+
+impl Case {
+    fn new(bits: usize) -> Case {
+        let ring = Ring::new(bits);
+        Case { ring, compiler: Compiler::new(ring), random: random(bits as u64), stored: vec![], outputs: vec![] }
+    }
+
+    fn any(&mut self) -> BigInt {
+        let value = BigInt::from_bytes_le(Sign::Plus, &self.random.bytes(self.ring.bytes()));
+        self.signed(&value)
+    }
+
+    fn signed(&self, value: &BigInt) -> BigInt {
+        let half = BigInt::from(1) << (self.ring.bits() - 1);
+        (value + &half).mod_floor(&(&half * 2)) - half
+    }
+
+    fn store(&mut self, site: usize, value: &Value, values: &[BigInt]) {
+        let mut bytes = Vec::new();
+        values.iter().for_each(|value| self.ring.push(value, &mut bytes));
+        self.stored.push((site, value.vector.blob(), bytes));
+    }
+
+    fn share(&mut self, value: &Value, values: &[BigInt]) {
+        let masks: Vec<BigInt> = values.iter().map(|_| self.any()).collect();
+        self.store(0, value, &masks);
+        self.store(1, value, &values.iter().zip(&masks).map(|(value, mask)| value - mask).collect::<Vec<_>>());
+    }
+
+    fn input(&mut self, source: Source, values: &[BigInt]) -> Value {
+        let value = self.compiler.input(source, values.len(), Range::spanning(values));
+        match source {
+            Source::Shared => self.share(&value, values),
+            Source::Public => (0..2).for_each(|site| self.store(site, &value, values)),
+            Source::Owner(site) => self.store(site, &value, values),
+        }
+        value
+    }
+
+    fn expect(&mut self, step: impl FnOnce(&mut Compiler) -> Value, exact: impl IntoIterator<Item = BigInt>) {
+        let (value, wanted): (_, Vec<_>) =
+            (step(&mut self.compiler), exact.into_iter().map(|value| self.signed(&value)).collect());
+        assert!(wanted.iter().all(|wanted| value.range.contains(wanted)), "a bound is wrong: {:?}", value.range);
+        self.outputs.push((value, wanted));
+    }
+
+    /// Each output as opened to the third site, and the rounds.
+    fn open(self, frame: usize) -> (Option<Vec<Vec<BigInt>>>, usize) {
+        let program = self
+            .compiler
+            .finish(self.outputs.iter().map(|(value, _)| (value.vector, Recipients::Sites(vec![2]))).collect());
+        let outcome = run(3, frame, 5, |io| {
+            let me = io.me();
+            io.step(|step| {
+                self.stored
+                    .iter()
+                    .filter(|stored| stored.0 == me)
+                    .try_for_each(|(_, name, bytes)| step.blobs.write(name, 0, bytes))
+            })?;
+            let pair = party_of(me).map(|party| Pair::connect(io, party, &program.choosers())).transpose()?;
+            if !program.run(io, pair.as_ref(), &[me as u8; 32])? {
+                return Ok(None);
+            }
+            io.step(|step| {
+                (0..self.outputs.len())
+                    .map(|index| program.output(step.blobs, me, index))
+                    .collect::<Result<Vec<_>, _>>()
+            })
+            .map(Some)
+        });
+        let Some(opened) = &outcome.results[2] else {
+            assert!(outcome.results.iter().all(Option::is_none));
+            return (None, outcome.rounds);
+        };
+        let mut traffic = Traffic::default();
+        Pair::add_traffic(&program.choosers(), &mut traffic);
+        outcome.assert_planned(&traffic.then(&program.traffic(3)));
+        assert!(outcome.results[..2].iter().flatten().flatten().all(Option::is_none));
+        (Some(opened.iter().flatten().map(|bytes| self.ring.signed_values(bytes).collect()).collect()), outcome.rounds)
+    }
+
+    fn check(self, frame: usize) -> usize {
+        let (bits, wanted) = (self.ring.bits(), self.outputs.iter().map(|output| output.1.clone()).collect::<Vec<_>>());
+        let (opened, rounds) = self.open(frame);
+        let opened = opened.unwrap();
+        assert_eq!(opened.len(), wanted.len());
+        for (index, (opened, wanted)) in opened.iter().zip(&wanted).enumerate() {
+            assert!(opened == wanted, "output {index} in ring {bits}");
+        }
+        rounds
+    }
+
+    /// Both ends of the ring, ties at a shift of 8, and seeded values.
+    fn hard_values(&mut self) -> Vec<BigInt> {
+        let Range { low, high } = self.ring.range();
+        let edges = [&low + 1, &low + 128, &high - 127, &high - 1, low, high];
+        edges
+            .into_iter()
+            .chain([-384, -128, -1, 0, 1, 128, 384].map(BigInt::from))
+            .chain((0..5).map(|_| self.any()))
+            .collect()
+    }
+
+    fn expect_truncations(&mut self, xs: &[BigInt], shifts: impl IntoIterator<Item = usize>) {
+        let x = self.input(Source::Shared, xs);
+        for shift in shifts {
+            for rounding in [Rounding::Floor, Rounding::NearestEven] {
+                self.expect(|c| c.truncate(&x, shift, rounding), xs.iter().map(|x| divide(x, shift, rounding)));
+            }
+        }
+    }
+
+    fn expect_comparisons(&mut self, xs: &[BigInt], ys: &[BigInt]) {
+        let (x, y) = (self.input(Source::Shared, xs), self.input(Source::Shared, ys));
+        self.expect(|c| c.less(&x, &y), xs.iter().zip(ys).map(|(x, y)| u8::from(x < y).into()));
+        self.expect(|c| c.equal(&x, &y), xs.iter().zip(ys).map(|(x, y)| u8::from(x == y).into()));
+    }
+}
+
+fn divide(value: &BigInt, shift: usize, rounding: Rounding) -> BigInt {
+    let unit = BigInt::from(1) << shift;
+    let (floor, rest) = value.div_mod_floor(&unit);
+    let up = &rest * 2 > unit || (rest * 2 == unit && floor.is_odd());
+    floor + u8::from(up && rounding == Rounding::NearestEven)
+}
+
+fn integers(values: impl IntoIterator<Item = i64>) -> Vec<BigInt> {
+    values.into_iter().map(BigInt::from).collect()
+}
+
+#[test]
+fn truncation_and_comparison_of_every_value_in_small_rings() {
+    for bits in [8, 9, 11] {
+        let mut case = Case::new(bits);
+        case.expect_truncations(&integers(-(1 << (bits - 1))..1 << (bits - 1)), 0..=bits + 1);
+        case.check(1 << 20);
+    }
+    let mut case = Case::new(8);
+    case.expect_comparisons(
+        &integers((0..65536).map(|at| at / 256 - 128)),
+        &integers((0..65536).map(|at| at % 256 - 128)),
+    );
+    case.check(3 << 20);
+}
+
+#[test]
+fn truncation_and_comparison_in_wide_rings() {
+    for bits in WIDTHS {
+        let mut case = Case::new(bits);
+        let xs = case.hard_values();
+        case.expect_truncations(&xs, [1, 8, bits - 1]);
+        let reversed: Vec<BigInt> = xs.iter().rev().cloned().collect();
+        let ends = [vec![xs[4].clone(); xs.len()], vec![xs[5].clone(); xs.len()]];
+        case.expect_comparisons(&[&xs[..], &xs, &xs, &ends[0]].concat(), &[&xs[..], &reversed, &ends[1], &xs].concat());
+        case.check(1 << 20);
+    }
+}
+
+#[test]
+fn products_with_and_without_a_shift_in_wide_rings() {
+    for bits in WIDTHS {
+        let mut case = Case::new(bits);
+        let xs: Vec<BigInt> = case.hard_values().into_iter().skip(3).step_by(if bits > 1000 { 5 } else { 1 }).collect();
+        let ys: Vec<BigInt> = xs.iter().rev().cloned().collect();
+        let (x, y) = (case.input(Source::Shared, &xs), case.input(Source::Shared, &ys));
+        for (shift, rounding) in [(0, Rounding::Floor), (8, Rounding::NearestEven), (bits, Rounding::Floor)] {
+            case.expect(
+                |c| c.multiply(&x, &y, shift, rounding),
+                xs.iter().zip(&ys).map(|(x, y)| divide(&(x * y), shift, rounding)),
+            );
+        }
+        case.check(1 << 20);
+    }
+}
+
+#[test]
+fn every_operation_on_every_pair_of_sources() {
+    let (xs, ys) = (integers([-1000, 999, 0, 17, -3, 640]), integers([31, -700, 5, 17, 0, -1]));
+    let pairs = || xs.iter().zip(&ys);
+    // The narrower ring makes products wrap, and gives a shifted product a wider ring than its operands.
+    for bits in [12, 70] {
+        let mut case = Case::new(bits);
+        for (left, right) in SOURCES.iter().flat_map(|&left| SOURCES.map(|right| (left, right))) {
+            let (x, y, one) = (case.input(left, &xs), case.input(right, &ys), case.input(right, &ys[..1]));
+            case.expect(|c| c.add(&x, &y), pairs().map(|(x, y)| x + y));
+            case.expect(|c| c.subtract(&one, &x), xs.iter().map(|x| &ys[0] - x));
+            case.expect(|c| c.multiply(&x, &y, 0, Rounding::Floor), pairs().map(|(x, y)| x * y));
+            case.expect(
+                |c| c.multiply(&x, &x, 9, Rounding::Floor),
+                xs.iter().map(|x| divide(&(x * x), 9, Rounding::Floor)),
+            );
+            case.expect(
+                |c| c.multiply(&x, &y, 9, Rounding::NearestEven),
+                pairs().map(|(x, y)| divide(&(x * y), 9, Rounding::NearestEven)),
+            );
+            case.expect(|c| c.less(&x, &y), pairs().map(|(x, y)| u8::from(x < y).into()));
+            case.expect(|c| c.equal(&x, &y), pairs().map(|(x, y)| u8::from(x == y).into()));
+            case.expect(
+                |c| c.select(&y, &x, &one),
+                pairs().map(|(x, y)| if *y == 0.into() { ys[0].clone() } else { x.clone() }),
+            );
+            let smaller = |c: &mut Compiler| {
+                let less = c.less(&x, &y);
+                c.select(&less, &x, &y)
+            };
+            case.expect(smaller, pairs().map(|(x, y)| x.min(y).clone()));
+            case.expect(|c| c.sum(&x), [xs.iter().sum()]);
+            case.expect(
+                |c| c.clamp(&x, Range::new(-2, 100)),
+                xs.iter().map(|x| x.clone().clamp((-2).into(), 100.into())),
+            );
+            for inner in [1, 2, 3, 6] {
+                let columns = 6 / inner;
+                let entry = |at: usize| {
+                    (0..inner).map(|k| &xs[at / columns * inner + k] * &ys[k * columns + at % columns]).sum()
+                };
+                case.expect(|c| c.matrix_product(&x, &y, inner), (0..columns * columns).map(entry));
+            }
+        }
+        case.check(30_000);
+    }
+}
+
+#[test]
+fn gather_and_lookup() {
+    let mut case = Case::new(20);
+    let xs = integers(-40..=59);
+    for source in SOURCES {
+        let x = case.input(source, &xs);
+        case.expect(|c| c.lookup(&x, xs.iter().map(|x| x * x * x - 7).collect()), xs.iter().map(|x| x * x * x - 7));
+        let (gathered, indices) = case.compiler.gather(&x, 3);
+        case.stored.extend([0, 1].map(|site| (site, indices.blob(), [99u32, 0, 99].map(u32::to_le_bytes).concat())));
+        case.expect(|_| gathered, integers([59, -40, 59]));
+    }
+    case.check(1 << 20);
+}
+
+#[test]
+fn matrix_products_that_span_batches_and_tiles() {
+    for (bits, rows, inner, columns) in [(63, 30, 17, 21), (513, 2, 2, 150), (513, 150, 2, 1), (63, 1, 5000, 1)] {
+        let mut case = Case::new(bits);
+        let [xs, ys] = [rows, columns].map(|side| (0..side * inner).map(|_| case.any()).collect::<Vec<_>>());
+        let (x, y) = (case.input(Source::Shared, &xs), case.input(Source::Shared, &ys));
+        let entry =
+            |at: usize| (0..inner).map(|k| &xs[at / columns * inner + k] * &ys[k * columns + at % columns]).sum();
+        case.expect(|c| c.matrix_product(&x, &y, inner), (0..rows * columns).map(entry));
+        case.check(200_000);
+    }
+}
+
+#[test]
+fn independent_steps_share_rounds() {
+    let rounds = [1, 40].map(|steps| {
+        let mut case = Case::new(63);
+        case.expect_truncations(&integers([5, -5]), 1..=steps);
+        case.check(1 << 20)
+    });
+    assert_eq!(rounds[0], rounds[1]);
+}
+
+#[test]
+fn a_false_bound_gives_no_output() {
+    // 256 violations would cancel if they were counted in the program's ring.
+    for (values, holds) in
+        [(vec![10, -10, 0], true), (vec![0, 11], false), (vec![-11], false), (vec![-128; 256], false)]
+    {
+        let (mut case, values) = (Case::new(8), integers(values));
+        for values in [&integers([1]), &values] {
+            let x = case.compiler.checked_input(values.len(), Range::symmetric(10.into()));
+            case.share(&x, values);
+            case.outputs.push((x, vec![]));
+        }
+        assert_eq!(case.open(1 << 20).0, holds.then(|| vec![integers([1]), values]));
+    }
+}
+
+/// Pearson's statistic over 20 bins of about equal mass.
+fn chi_square(draws: &[BigInt], mass: impl Fn(f64) -> f64) -> f64 {
+    let support = -2000..=2000;
+    let total: f64 = support.clone().map(|k| mass(k.into())).sum();
+    let (mut expected, mut observed, mut cumulative) = ([0.0; 20], [0.0; 20], 0.0f64);
+    let bins: Vec<usize> = support
+        .map(|k| {
+            let (bin, p) = (((cumulative * 20.0) as usize).min(19), mass(k.into()) / total);
+            (cumulative, expected[bin]) = (cumulative + p, expected[bin] + p * draws.len() as f64);
+            bin
+        })
+        .collect();
+    draws.iter().for_each(|draw| observed[bins[usize::try_from(draw + 2000).unwrap()]] += 1.0);
+    expected.iter().zip(observed).map(|(expected, observed)| (observed - expected).powi(2) / expected).sum()
+}
+
+#[test]
+fn joint_draws_fit_and_a_scale_off_by_a_tenth_does_not() {
+    // With 19 degrees of freedom, a correct sampler exceeds this once in 10^4 seeds.
+    const CRITICAL: f64 = 50.8;
+    let forty = BigRational::from_integer(40.into());
+    let laplace: fn(f64) -> f64 = |x| (-x.abs()).exp();
+    for (noise, density) in [
+        (Noise::Laplace { scale: forty.clone() }, laplace),
+        (Noise::Gaussian { sigma: forty }, |x| (-x * x / 2.0).exp()),
+    ] {
+        let mut case = Case::new(16);
+        let zeros = case.input(Source::Public, &vec![BigInt::ZERO; 12_000]);
+        let noisy = case.compiler.add_noise(&zeros, Sampler::new(&noise, 12_000, 64).unwrap());
+        case.outputs.push((noisy, vec![]));
+        let draws = case.open(3 << 20).0.unwrap().remove(0);
+        let [right, narrow, wide] = [40.0, 36.0, 44.0].map(|scale| chi_square(&draws, |k| density(k / scale)));
+        assert!(right < CRITICAL && narrow > CRITICAL && wide > CRITICAL, "{noise:?}: {right} {narrow} {wide}");
+    }
+}
+
+#[test]
+fn seeded_programs_stay_within_their_bounds() {
+    let mut case = Case::new(40);
+    let mut values: Vec<(Value, Vec<BigInt>)> = SOURCES
+        .map(|source| {
+            let xs = integers((0..4).map(|_| below(&mut case.random, 2001) as i64 - 1000));
+            (case.input(source, &xs), xs)
+        })
+        .into();
+    for _ in 0..150 {
+        let [(x, xs), (y, ys)] = [(); 2].map(|()| values[below(&mut case.random, values.len())].clone());
+        let (pairs, shift) = (xs.iter().zip(&ys), below(&mut case.random, 45));
+        match below(&mut case.random, 5) {
+            0 => case.expect(|c| c.add(&x, &y), pairs.map(|(x, y)| x + y)),
+            1 => case.expect(|c| c.subtract(&x, &y), pairs.map(|(x, y)| x - y)),
+            2 => case.expect(
+                |c| c.multiply(&x, &y, shift / 3, Rounding::NearestEven),
+                pairs.map(|(x, y)| divide(&(x * y), shift / 3, Rounding::NearestEven)),
+            ),
+            3 => case.expect(
+                |c| c.truncate(&x, shift, Rounding::Floor),
+                xs.iter().map(|x| divide(x, shift, Rounding::Floor)),
+            ),
+            _ => case.expect(|c| c.less(&x, &y), pairs.map(|(x, y)| u8::from(x < y).into())),
+        }
+        values.extend(case.outputs.last().cloned());
+    }
+    case.check(1 << 20);
+}
