@@ -112,15 +112,15 @@ macro_rules! with_word {
     ($ring:expr, $word:ident => $body:expr) => {
         $crate::ring::with_word!(@ $ring, $word, $body, 64 => u64, 128 => u128, 256 => $crate::ring::Wide<4>,
             512 => $crate::ring::Wide<8>, 1024 => $crate::ring::Wide<16>, 2048 => $crate::ring::Wide<32>,
-            4096 => $crate::ring::Wide<64>, usize::MAX => $crate::ring::Wide<128>)
+            4096 => $crate::ring::Wide<64>, 8192 => $crate::ring::Wide<128>)
     };
     (@ $ring:expr, $word:ident, $body:expr, $($limit:expr => $type:ty),*) => {
         match $ring.bits() {
-            $(bits if bits < $limit || bits == $limit => {
+            $(bits if bits <= $limit => {
                 type $word = $type;
                 $body
             })*
-            _ => unreachable!("the last limit admits every width"),
+            _ => unreachable!("no ring is wider than twice MAX_RING"),
         }
     };
 }

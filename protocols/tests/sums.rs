@@ -6,7 +6,7 @@ use weft_protocols::io::Traffic;
 use weft_protocols::pair::Pair;
 use weft_protocols::party_of;
 use weft_protocols::ring::Ring;
-use weft_protocols::sums::{Factor, Family, Plan, store_rows};
+use weft_protocols::sums::{Factor, Family, Plan, ROWS};
 
 /// A row is a level (−1 if absent), a presence flag and two numbers.
 const FIELDS: usize = 4;
@@ -47,7 +47,7 @@ fn check(sites: usize, used: &[usize], slots: usize, frame: usize) {
     let choosers: Vec<Party> = Party::BOTH.into_iter().filter(|&party| plan.chooses(party)).collect();
     let outcome = run(sites, frame, 1, |io| {
         let me = io.me();
-        io.step(|step| store_rows(step.blobs, rows[me].as_flattened()))?;
+        io.step(|step| step.blobs.write(ROWS, 0, bytemuck::cast_slice(&rows[me])))?;
         let Some(party) = party_of(me) else { return plan.deal(io).map(|()| vec![]) };
         let pair = Pair::connect(io, party, &choosers)?;
         plan.run(io, &pair)?;

@@ -39,6 +39,14 @@ pub enum Noise {
     Gaussian { sigma: BigRational },
 }
 
+impl Noise {
+    /// The scale or σ.
+    pub fn parameter(&self) -> &BigRational {
+        let (Noise::Laplace { scale: parameter } | Noise::Gaussian { sigma: parameter }) = self;
+        parameter
+    }
+}
+
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Shape {
     /// Each table gives some digits: the sign first, then the magnitude's from the least significant.
@@ -58,9 +66,8 @@ pub struct Sampler {
 impl Sampler {
     /// A sampler of which `draws` draws together are within `2^-distance_bits` of `noise`.
     pub fn new(noise: &Noise, draws: usize, distance_bits: usize) -> Result<Sampler, NoiseError> {
-        let (Noise::Laplace { scale: width } | Noise::Gaussian { sigma: width }) = noise;
         let smallest = power_of_half(MAX_SCALE_BITS);
-        if *width < smallest || *width > smallest.recip() {
+        if *noise.parameter() < smallest || *noise.parameter() > smallest.recip() {
             return Err(NoiseError::Scale);
         }
         if distance_bits > MAX_DISTANCE_BITS {

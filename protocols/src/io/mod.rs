@@ -85,9 +85,9 @@ impl Io<'_> {
         name.clone_into(&mut self.step.runner.stage);
     }
 
-    /// Sets the traffic that progress is measured against.
-    pub fn expect(&mut self, traffic: &Traffic) {
-        self.step.runner.expected = traffic.moved_by(self.me());
+    /// Sets the bytes that progress is measured against: [`Traffic::moved_by`] this site.
+    pub fn expect(&mut self, bytes: u64) {
+        self.step.runner.expected = bytes;
     }
 
     /// A step that takes one message of a given length from each of some distinct sites.

@@ -33,7 +33,7 @@ impl Program {
     }
 
     /// About what its exchanges send, found at once however much that is.
-    pub fn exchanged_bytes(&self) -> usize {
+    pub fn rough_bytes(&self) -> usize {
         (1..=self.depth()).map(|depth| Layer::new(self, depth).bytes()).fold(0, usize::saturating_add)
     }
 

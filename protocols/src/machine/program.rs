@@ -201,9 +201,13 @@ impl Program {
         self.nodes.iter().map(|node| gates(node) as u64).sum()
     }
 
-    /// The bytes of all its vectors together, which a party keeps until the end.
-    pub fn stored_bytes(&self) -> u64 {
-        self.nodes.iter().map(|node| node.bytes() as u64).sum()
+    pub fn length(&self, vector: Vector) -> usize {
+        self.node(vector).length
+    }
+
+    /// The bytes of each vector. A party keeps them all until the end, and holds a few in memory at a time.
+    pub fn vector_bytes(&self) -> impl Iterator<Item = usize> {
+        self.nodes.iter().map(Node::bytes)
     }
 }
 

@@ -17,7 +17,8 @@ use crate::pair::{Pair, Wires, Work};
 use crate::random::{Seed, expand};
 use crate::{Result, Site, codec, party_of};
 
-const ROWS: &str = "sums/rows";
+/// The blob in which the caller stores this site's rows, one for each slot, as little-endian 32-bit integers.
+pub const ROWS: &str = "sums/rows";
 const TOTALS: &str = "sums/totals";
 
 fn dealt_name(site: Site, chunk: usize) -> String {
@@ -32,11 +33,6 @@ fn layer_name(depth: usize, chooser: Party) -> String {
 fn read_words<T: bytemuck::Pod>(blobs: &mut dyn Blobs, name: &str, words: &std::ops::Range<usize>) -> Result<Vec<T>> {
     let bytes = blobs.read(name, span(words, size_of::<T>()))?;
     Ok(bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect())
-}
-
-/// Stores this site's rows, one for each slot.
-pub fn store_rows(blobs: &mut dyn Blobs, rows: &[i32]) -> Result<()> {
-    blobs.write(ROWS, 0, bytemuck::cast_slice(rows))
 }
 
 impl Plan {

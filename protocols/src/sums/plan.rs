@@ -182,6 +182,13 @@ impl Plan {
         }
     }
 
+    /// About what it sends, found at once however much that is.
+    pub fn rough_bytes(&self) -> usize {
+        let layers = (1..self.layers.len())
+            .flat_map(|depth| Party::BOTH.map(|party| self.size(depth, self.slots, party).weight()));
+        layers.chain(self.dealers().into_iter().map(|site| self.dealt_bytes(site, self.slots))).sum()
+    }
+
     /// Whether `party` ever chooses.
     pub fn chooses(&self, party: Party) -> bool {
         self.layers.iter().any(|layer| !layer.folds[party.index()].is_empty())
@@ -223,7 +230,8 @@ fn needs_transfer(chooser: Party, factor_site: Site, first_site: Option<Site>) -
 /// The nodes at each depth, and the number of sums.
 fn grow_tree(families: &[Family]) -> (Vec<Vec<Node<'_>>>, usize) {
     let (mut tree, mut totals) = (Vec::<Vec<Node>>::new(), 0);
-    let mut inner: [BTreeMap<(usize, &Factor), (usize, usize)>; MAX_SITES] = Default::default();
+    // At each depth, from a parent's column and a factor to that node's place and column.
+    let mut inner = vec![BTreeMap::new(); MAX_SITES];
     for family in families {
         let mut distinct = [0; MAX_SITES];
         family.products.iter().flatten().collect::<BTreeSet<_>>().iter().for_each(|factor| distinct[factor.site] += 1);

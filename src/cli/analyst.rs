@@ -1,0 +1,168 @@
+//! The analyst's commands.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::{Value, json};
+
+use super::{Format, pretty, print, say};
+use crate::charter::Charter;
+use crate::error::{Result, error, require, unusable};
+use crate::relay::{Outcome, Relay, Transport};
+use crate::report::forecast::Forecast;
+use crate::report::{Report, text};
+use crate::session::{DEFAULT_MAX_BYTES, MIN_MAX_BYTES};
+use crate::study::{Content, Release, Study};
+use crate::syntax;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Show what a study or a program would cost; it needs no data and no site
+    Plan {
+        charter: PathBuf,
+        /// A study, or a program for `compute`
+        job: PathBuf,
+        #[command(flatten)]
+        limit: Limit,
+        #[arg(long, value_enum, default_value_t)]
+        format: Format,
+    },
+    /// Relay a study between the sites, and save its release
+    Run(Run),
+    /// Check that every site of the charter signed a release
+    Verify { charter: PathBuf, release: PathBuf },
+    /// Verify a release, and print its estimates
+    Report {
+        charter: PathBuf,
+        release: PathBuf,
+        #[arg(long, value_enum, default_value_t)]
+        format: Format,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Limit {
+    /// The most JSON that a site sends or receives in a round
+    #[arg(long, default_value_t = DEFAULT_MAX_BYTES, value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(MIN_MAX_BYTES as u64..))]
+    max_bytes: usize,
+}
+
+#[derive(clap::Args)]
+pub struct Run {
+    charter: PathBuf,
+    study: PathBuf,
+    /// Where to save the release [default: stdout]
+    #[arg(long)]
+    out: Option<PathBuf>,
+    /// A site, and the shell command that starts its `weft step --stream`
+    #[arg(long, value_name = "NAME=COMMAND", value_parser = assignment)]
+    site: Vec<(String, String)>,
+    /// A site whose home is on this machine
+    #[arg(long, value_name = "NAME=DIR", value_parser = assignment)]
+    local: Vec<(String, String)>,
+    #[command(flatten)]
+    limit: Limit,
+}
+
+fn assignment(text: &str) -> std::result::Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("expected a site's name, then =")
+}
+
+fn verified(charter: &Path, release: &Path) -> Result<(Charter, Content)> {
+    let charter = Charter::read(charter)?;
+    let content = Release::verify(&syntax::read(release)?, &charter).map_err(|cause| cause.at(release.display()))?;
+    Ok((charter, content))
+}
+
+impl Command {
+    pub fn run(self) -> Result<()> {
+        match self {
+            Command::Plan { charter, job, limit, format } => format.print(
+                &Forecast::new(&syntax::read(&job)?, &Charter::read(&charter)?, limit.max_bytes)?,
+                Forecast::text,
+            ),
+            Command::Run(run) => run.run(),
+            Command::Verify { charter, release } => {
+                let (charter, _) = verified(&charter, &release)?;
+                print(
+                    format!("Signed by every site of {}: {}.\n", charter.name, charter.site_names().join(", "))
+                        .as_bytes(),
+                )
+            }
+            Command::Report { charter, release, format } => {
+                let (charter, content) = verified(&charter, &release)?;
+                format.print(&Report::new(&content, &charter)?, |report| report.text(None))
+            }
+        }
+    }
+}
+
+pub fn this_binary() -> Result<PathBuf> {
+    std::env::current_exe().map_err(|cause| error!(BadRequest, "weft can't find its own binary: {cause}"))
+}
+
+/// Relays a study under a progress bar. Returns its verified release.
+pub fn relay(
+    charter: &Charter,
+    study: &Value,
+    sites: &mut [Transport],
+    max_bytes: usize,
+) -> Result<(Value, Content, Outcome)> {
+    let asked = Study::new(study, charter)?;
+    let style = ProgressStyle::with_template("{msg:9} {wide_bar} {decimal_bytes} of {decimal_total_bytes}, {elapsed}");
+    let bar = ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    let outcome = Relay { sites, job: study, inputs: &[], max_bytes: Some(max_bytes) }.run(|progress| {
+        bar.set_length(progress.total.max(1));
+        bar.set_position(progress.done);
+        bar.set_message(progress.stage.replace(char::is_control, ""));
+    });
+    bar.finish_and_clear();
+    let outcome = outcome?;
+    let release = syntax::parse(outcome.results[0].get())?;
+    let content = Release::verify(&release, charter)?;
+    require!(json!(content.study) == json!(asked), JobMismatch, "the release answers another study");
+    Ok((release, content, outcome))
+}
+
+impl Run {
+    fn run(self) -> Result<()> {
+        let (charter, study, weft) = (Charter::read(&self.charter)?, syntax::read(&self.study)?, this_binary()?);
+        let remote = self.site.iter().map(|(name, command)| Transport::shell(name, command));
+        let local = self.local.iter().map(|(name, home)| Transport::local(name, &weft, "step", Path::new(home), true));
+        let mut sites: Vec<Transport> = remote.chain(local).collect();
+        sites.sort_by(|a, b| a.name.cmp(&b.name));
+        let given: Vec<&String> = sites.iter().map(|site| &site.name).collect();
+        require!(
+            given.iter().copied().eq(charter.sites.keys()),
+            BadRequest,
+            "give each of {:?} once with `--site` or `--local`; these were given: {given:?}",
+            charter.sites.keys()
+        );
+
+        // The file is made first, so that a bad path is found before any budget is spent.
+        let draft = |out: &PathBuf| {
+            require!(!out.is_dir(), BadRequest, "{} is a folder", out.display());
+            tempfile::NamedTempFile::new_in(std::path::absolute(out).map_err(unusable(out))?.with_file_name(""))
+                .map_err(unusable(out))
+        };
+        let draft = self.out.as_ref().map(draft).transpose()?;
+        let (release, _, outcome) = relay(&charter, &study, &mut sites, self.limit.max_bytes)?;
+        match draft.zip(self.out.as_ref()) {
+            Some((mut draft, out)) => {
+                draft
+                    .write_all(pretty(&release).as_bytes())
+                    .and_then(|()| draft.as_file().sync_all())
+                    .map_err(unusable(out))?;
+                draft.persist(out).map_err(|failure| unusable(out)(failure.error))?;
+            }
+            None => print(pretty(&release).as_bytes())?,
+        }
+        say(&format!(
+            "The release is signed and verified. It took {} in {} rounds.",
+            text::bytes(outcome.bytes),
+            outcome.rounds
+        ));
+        Ok(())
+    }
+}

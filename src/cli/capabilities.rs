@@ -1,0 +1,48 @@
+//! What this build can do, for a program that has to decide whether it will serve.
+
+use clap::CommandFactory;
+use serde_json::{Value, json};
+use weft_protocols::ring::{MAX_RING, MIN_RING};
+
+use crate::kernel::program;
+use crate::{charter, data, home, kernel, session, study};
+
+pub fn list() -> Value {
+    let command = super::Command::command();
+    json!({
+        "version": env!("CARGO_PKG_VERSION"),
+        "protocol_version": session::PROTOCOL_VERSION,
+        "envelope_version": session::envelope::VERSION,
+        "release_format": study::FORMAT,
+        "commands": command.get_subcommands().map(|command| command.get_name()).collect::<Vec<_>>(),
+        "statistics": ["count", "table", "histogram", "moments"],
+        "cpu_features": weft_protocols::simd::features(),
+        "limits": {
+            "sites": weft_protocols::MAX_SITES,
+            "capacity": charter::MAX_CAPACITY,
+            "file_rows": data::MAX_ROWS,
+            "statistics": study::MAX_STATISTICS,
+            "filters": study::MAX_FILTERS,
+            "statistic_columns": study::MAX_COLUMNS,
+            "released_numbers": study::MAX_SUMS,
+            "min_ring": MIN_RING,
+            "max_ring": MAX_RING,
+            "program_steps": program::MAX_STEPS,
+            "table_bits": program::MAX_TABLE_BITS,
+            "vector_length": program::MAX_LENGTH,
+            "vector_bytes": kernel::MAX_VECTOR_BYTES,
+            "stored_bytes": kernel::MAX_STORED_BYTES,
+            "min_max_bytes": session::MIN_MAX_BYTES,
+            "default_max_bytes": session::DEFAULT_MAX_BYTES,
+            "request_bytes": session::MAX_REQUEST_BYTES,
+            "result_bytes": session::MAX_RESULT_BYTES,
+            "traffic_bytes": session::MAX_TRAFFIC_BYTES,
+            "session_seconds": home::SESSION_SECONDS,
+            "open_sessions": home::MAX_OPEN_SESSIONS,
+        },
+    })
+}
+
+pub fn text(capabilities: &Value) -> String {
+    toml::to_string(capabilities).unwrap_or_default()
+}

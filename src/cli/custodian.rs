@@ -1,0 +1,212 @@
+//! The commands of a site's custodian.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{Format, HomeOption, print, say};
+use crate::charter::Charter;
+use crate::data::{self, Mark, Summary};
+use crate::decimal::Decimal;
+use crate::error::{Result, unusable};
+use crate::home::Home;
+use crate::report::text::aligned;
+use crate::syntax::{read_text, to_base64};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Make a site's home and key, and print the public key
+    Init {
+        #[command(flatten)]
+        home: HomeOption,
+        /// The site's name in the charter
+        #[arg(long)]
+        name: String,
+    },
+    /// Accept a charter, and show what changed
+    Adopt {
+        #[command(flatten)]
+        home: HomeOption,
+        charter: PathBuf,
+    },
+    /// Freeze a CSV or TSV file as the site's snapshot
+    Load(Load),
+    /// Show the site's charter, snapshot and budget
+    Status {
+        #[command(flatten)]
+        home: HomeOption,
+        #[arg(long, value_enum, default_value_t)]
+        format: Format,
+    },
+    /// List what the site has spent its budget on
+    Log {
+        #[command(flatten)]
+        home: HomeOption,
+        #[arg(long, value_enum, default_value_t)]
+        format: Format,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Load {
+    #[command(flatten)]
+    home: HomeOption,
+    /// The file, or - for stdin
+    file: PathBuf,
+    /// The column that identifies a patient; several, in the same order at every site, as a list or repeated
+    #[arg(long, required = true, value_delimiter = ',', value_name = "COLUMN")]
+    id: Vec<String>,
+    /// The file's encoding, if it is not UTF-8 and has no byte-order mark
+    #[arg(long)]
+    encoding: Option<String>,
+    /// The decimal mark, if the file's numbers leave it open
+    #[arg(long, value_enum)]
+    decimal: Option<Mark>,
+    /// Show what would happen, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+impl Command {
+    pub fn run(self) -> Result<()> {
+        match self {
+            Command::Init { home, name } => {
+                let folder = home.folder()?;
+                let key = Home::init(&folder, &name)?.identity.public();
+                say(&format!("The home of {name} is {}. Its key, for the charter:", folder.display()));
+                print(format!("{key}\n").as_bytes())
+            }
+            Command::Adopt { home, charter } => adopt(&home.open()?, &charter),
+            Command::Load(load) => load.run(),
+            Command::Status { home, format } => format.print(&status(&home.open()?)?, status_text),
+            Command::Log { home, format } => {
+                let debits = home.open()?.debits()?;
+                let entry = |(time, cost, purpose): &(String, crate::home::Cost, String)| json!({"time": time, "epsilon": cost.epsilon.to_f64(), "delta": cost.delta.to_f64(), "purpose": purpose});
+                format.print(&debits.iter().map(entry).collect::<Vec<_>>(), |_| {
+                    debits
+                        .iter()
+                        .map(|(time, cost, purpose)| {
+                            format!("{time}  epsilon {}  delta {}  {purpose}\n", cost.epsilon, cost.delta)
+                        })
+                        .collect()
+                })
+            }
+        }
+    }
+}
+
+fn adopt(home: &Home, path: &Path) -> Result<()> {
+    // A damaged charter must not keep a good one out.
+    let before = home.adopted().ok().flatten();
+    let charter = home.adopt(&read_text(path)?).map_err(|cause| cause.at(path.display()))?;
+    let mut text = format!("Adopted {} ({}).\n", charter.name, to_base64(&charter.digest()));
+    match before.map(|before| charter.changes_since(&before)) {
+        Some(changes) if changes.is_empty() => text += "Nothing changed.\n",
+        changes => changes.iter().flatten().for_each(|change| text += &format!("  {change}\n")),
+    }
+    text += match home.snapshot_info()?.map(|info| info.schema == charter.schema_of(&home.identity.name)) {
+        Some(true) => "The snapshot still fits.\n",
+        Some(false) => "The snapshot no longer fits: run `weft load` before the next study.\n",
+        None => "There is no snapshot yet: run `weft load` before a study.\n",
+    };
+    print(text.as_bytes())
+}
+
+#[derive(Serialize)]
+struct Loaded {
+    #[serde(flatten)]
+    summary: Summary,
+    /// Against the snapshot that was there; true if there was none.
+    changed: bool,
+    dry_run: bool,
+}
+
+impl Load {
+    fn run(self) -> Result<()> {
+        let home = self.home.open()?;
+        let (charter, name) = (home.charter()?, &home.identity.name);
+        let file: Box<dyn Read> = if self.file == Path::new("-") {
+            Box::new(std::io::stdin())
+        } else {
+            Box::new(std::fs::File::open(&self.file).map_err(unusable(&self.file))?)
+        };
+        let options = data::Options { id: self.id, encoding: self.encoding, decimal: self.decimal };
+        let (snapshot, summary) =
+            data::read(&charter, name, file, &options).map_err(|cause| cause.at(self.file.display()))?;
+        let changed = home
+            .snapshot_info()?
+            .is_none_or(|old| old.digest != snapshot.digest() || old.schema != charter.schema_of(name));
+        if !self.dry_run {
+            home.freeze(&charter, &snapshot)?;
+        }
+        self.format.print(
+            &Loaded { summary, changed, dry_run: self.dry_run },
+            |Loaded { summary, changed, dry_run }| {
+                let header = ["column", "clipped", "missing"].map(String::from).into();
+                let rows = summary
+                    .columns
+                    .iter()
+                    .map(|column| vec![column.name.clone(), column.clipped.to_string(), column.missing.to_string()]);
+                format!(
+                    "{} patients from {} rows: {} rows merged, {} left out for a blank id.\n{}{} {}\n",
+                    summary.patients,
+                    summary.rows,
+                    summary.merged,
+                    summary.left_out,
+                    aligned(&std::iter::once(header).chain(rows).collect::<Vec<_>>(), 1),
+                    if *changed { "The data has changed." } else { "The data is unchanged." },
+                    if *dry_run {
+                        "This was a dry run: nothing was stored."
+                    } else {
+                        "It is frozen under a new epoch, so the next study links again."
+                    },
+                )
+            },
+        )
+    }
+}
+
+fn status(home: &Home) -> Result<Value> {
+    let (charter, spent, name) = (home.adopted()?, home.spent()?, &home.identity.name);
+    let privacy = charter.as_ref().and_then(|charter| charter.privacy.as_ref());
+    let fits = |schema: &str| charter.as_ref().is_some_and(|charter| charter.schema_of(name) == schema);
+    Ok(json!({
+        "name": name,
+        "key": home.identity.public(),
+        "charter": charter.as_ref().map(|charter: &Charter| json!({"name": charter.name, "digest": to_base64(&charter.digest())})),
+        "snapshot": home.snapshot_info()?.map(|info| json!({"epoch": to_base64(&info.epoch), "patients": info.patients, "fits": fits(&info.schema)})),
+        "budget": {
+            "spent_epsilon": spent.epsilon.to_f64(),
+            "spent_delta": spent.delta.to_f64(),
+            "total_epsilon": privacy.map(|privacy| &privacy.total_epsilon).map(Decimal::to_f64),
+            "total_delta": privacy.map(|privacy| &privacy.total_delta).map(Decimal::to_f64),
+        },
+        "open_sessions": home.open_sessions()?,
+    }))
+}
+
+fn status_text(status: &Value) -> String {
+    let text = |value: &Value| {
+        value.as_str().map_or(value.as_f64().map_or("none".into(), |number| number.to_string()), String::from)
+    };
+    let (snapshot, budget) = (&status["snapshot"], &status["budget"]);
+    let data = match snapshot["fits"].as_bool() {
+        Some(fits) => {
+            format!("{} patients{}", snapshot["patients"], if fits { "" } else { "; it no longer fits the charter" })
+        }
+        None => "none".into(),
+    };
+    let [epsilon, total_epsilon, delta, total_delta] =
+        ["spent_epsilon", "total_epsilon", "spent_delta", "total_delta"].map(|key| text(&budget[key]));
+    format!(
+        "site      {}\nkey       {}\ncharter   {}\nsnapshot  {data}\nspent     epsilon {epsilon} of {total_epsilon}, delta {delta} of {total_delta}\nsessions  {} open\n",
+        text(&status["name"]),
+        text(&status["key"]),
+        text(&status["charter"]["name"]),
+        status["open_sessions"],
+    )
+}

@@ -1,0 +1,123 @@
+//! The command line.
+
+mod analyst;
+mod capabilities;
+mod custodian;
+mod demo;
+mod serve;
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use serde::Serialize;
+
+use crate::error::{Result, error};
+use crate::home::Home;
+use crate::kernel::{ComputeJob, PsiJob, TriplesJob};
+use crate::study::StudyJob;
+
+/// Private studies across sites that may not pool their data
+#[derive(Parser)]
+#[command(name = "weft", version)]
+enum Command {
+    #[command(flatten)]
+    Custodian(custodian::Command),
+    #[command(flatten)]
+    Analyst(analyst::Command),
+    #[command(flatten)]
+    Serve(Protocol),
+    /// Run the example study between two temporary sites
+    Demo,
+    /// Print versions, commands, limits and the CPU features in use, as JSON
+    Capabilities {
+        #[arg(long, value_enum, default_value = "json")]
+        format: Format,
+    },
+}
+
+#[derive(Subcommand)]
+enum Protocol {
+    /// Take one turn of a study: JSON on stdin and stdout
+    Step(serve::Options),
+    /// Take one turn of a set intersection; for the site's own code only
+    Psi(serve::Options),
+    /// Take one turn of making Beaver triples; for the site's own code only
+    Triples(serve::Options),
+    /// Take one turn of a program on shares; for the site's own code only
+    Compute(serve::Options),
+}
+
+#[derive(Args)]
+struct HomeOption {
+    /// The site's folder [default: weft in the platform's data folder]
+    #[arg(long, env = "WEFT_HOME", value_name = "DIR")]
+    home: Option<PathBuf>,
+}
+
+impl HomeOption {
+    fn folder(&self) -> Result<PathBuf> {
+        let default = || dirs::data_local_dir().map(|data| data.join("weft"));
+        self.home
+            .clone()
+            .or_else(default)
+            .ok_or_else(|| error!(BadRequest, "there is no data folder here; pass `--home`"))
+    }
+
+    fn open(&self) -> Result<Home> {
+        Home::open(&self.folder()?)
+    }
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+impl Format {
+    fn print<T: Serialize>(self, value: &T, text: impl FnOnce(&T) -> String) -> Result<()> {
+        match self {
+            Format::Text => print(text(value).as_bytes()),
+            Format::Json => print(pretty(value).as_bytes()),
+        }
+    }
+}
+
+fn pretty(value: &impl Serialize) -> String {
+    // No type that is printed can fail to serialise.
+    serde_json::to_string_pretty(value).unwrap_or_default() + "\n"
+}
+
+/// Unlike `print!`, it doesn't panic when the reader has gone.
+fn print(bytes: &[u8]) -> Result<()> {
+    let mut stdout = std::io::stdout().lock();
+    stdout.write_all(bytes).and_then(|()| stdout.flush()).map_err(|cause| error!(BadRequest, "stdout: {cause}"))
+}
+
+/// A message for a person, where a program that reads stdout won't see it.
+fn say(message: &str) {
+    let harmless: String = message.chars().map(|c| if c.is_control() && c != '\n' { '\u{fffd}' } else { c }).collect();
+    // With stderr closed there is nobody to tell.
+    let _ = writeln!(std::io::stderr(), "{harmless}");
+}
+
+pub fn main() -> ExitCode {
+    let succeeded = match Command::parse() {
+        Command::Custodian(command) => command.run().map(|()| true),
+        Command::Analyst(command) => command.run().map(|()| true),
+        Command::Serve(Protocol::Step(options)) => options.serve::<StudyJob>(),
+        Command::Serve(Protocol::Psi(options)) => options.serve::<PsiJob>(),
+        Command::Serve(Protocol::Triples(options)) => options.serve::<TriplesJob>(),
+        Command::Serve(Protocol::Compute(options)) => options.serve::<ComputeJob>(),
+        Command::Demo => demo::run().map(|()| true),
+        Command::Capabilities { format } => format.print(&capabilities::list(), capabilities::text).map(|()| true),
+    };
+    if succeeded.inspect_err(|error| say(&format!("weft: {error}"))).unwrap_or(false) {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
+}

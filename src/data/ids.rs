@@ -1,0 +1,141 @@
+//! When two ids are one patient. Nobody sees a failed match, so an id that may have been mangled is refused.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
+use weft_protocols::random::hash;
+use weft_protocols::sets::Id;
+
+use crate::error::{Error, Result, error, require};
+
+/// Case matters here, since Na and Null are surnames.
+const BLANK: [&str; 13] = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N", "."];
+const TOTALS: [&str; 4] = ["total", "totals", "grand total", "subtotal"];
+/// Excel writes up to this many digits in full; a double holds up to 15.
+const EXCEL_DIGITS: usize = 11;
+const DOUBLE_DIGITS: usize = 15;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum IdRule {
+    Text,
+    Caseless,
+    Integer,
+}
+
+/// An id whose parts are compared byte for byte.
+pub fn exact_id(parts: &[&[u8]]) -> Id {
+    hash("weft patient id", parts)
+}
+
+/// Digits with an optional sign, decimal places and exponent.
+struct Numeral<'a> {
+    negative: bool,
+    whole: &'a str,
+    places: Option<&'a str>,
+    exponent: Option<&'a str>,
+}
+
+impl Numeral<'_> {
+    fn parse(text: &str) -> Option<Numeral<'_>> {
+        fn split(text: &str, marks: [char; 2]) -> (&str, Option<&str>) {
+            text.split_once(marks).map_or((text, None), |(before, after)| (before, Some(after)))
+        }
+        let (mantissa, exponent) = split(text.strip_prefix(['-', '+']).unwrap_or(text), ['e', 'E']);
+        let (whole, places) = split(mantissa, ['.', ',']);
+        let digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+        let valid = digits(whole)
+            && places.is_none_or(digits)
+            && exponent.is_none_or(|text| digits(text.strip_prefix('+').unwrap_or(text)));
+        valid.then_some(Numeral { negative: text.starts_with('-'), whole, places, exponent })
+    }
+
+    /// Whether software that took it for a number wrote it. A code such as 12E45 is not.
+    fn looks_reformatted(&self) -> bool {
+        match (self.places, self.exponent) {
+            (places, Some(exponent)) => places.is_some() || exponent.starts_with('+'),
+            (Some(places), None) => places.bytes().all(|digit| digit == b'0'),
+            (None, None) => false,
+        }
+    }
+
+    fn integer(&self, text: &str) -> Result<String> {
+        let rounded =
+            || error!(BadRequest, "{text:?} may have lost digits as a floating-point number; export the ids as text");
+        let (places, exponent) =
+            (self.places.unwrap_or_default(), self.exponent.unwrap_or("0").parse::<u8>().map_err(|_| rounded())?);
+        let (moved, fraction) = places.split_at(places.len().min(exponent.into()));
+        require!(
+            fraction.bytes().all(|digit| digit == b'0'),
+            BadRequest,
+            "{text:?} is not a whole number, and the charter's `ids` are integers"
+        );
+        let thousands = self.exponent.is_none() && places.len() == 3 && self.whole.len() <= 3;
+        require!(
+            !thousands,
+            BadRequest,
+            "{text:?} may have a decimal mark or a thousands mark; export the ids as plain digits"
+        );
+        let implied = usize::from(exponent) - moved.len();
+        let digits = format!("{}{moved}{}", self.whole, "0".repeat(implied));
+        let digits = digits.trim_start_matches('0');
+        // R writes an exponent, in lower case, only where that is exact and shorter. A spreadsheet rounds.
+        let (by_r, one_digit) =
+            (text.contains('e') && text.len() < digits.len(), self.whole.len() == 1 && places.is_empty());
+        let exact = implied == 0 || if digits.len() <= EXCEL_DIGITS { by_r || one_digit } else { by_r && one_digit };
+        let was_float = self.places.is_some() || self.exponent.is_some();
+        let fits_a_double =
+            digits.len() <= DOUBLE_DIGITS || (implied == 0 && digits.parse().is_ok_and(|value: u64| value < 1 << 53));
+        if was_float && !(exact && fits_a_double) {
+            return Err(rounded());
+        }
+        Ok(if digits.is_empty() { "0".into() } else { format!("{}{digits}", if self.negative { "-" } else { "" }) })
+    }
+}
+
+impl IdRule {
+    /// The id that a row's id cells make, unless one is blank. An error comes with the cell's position.
+    pub fn id(self, cells: &[&str]) -> std::result::Result<Option<Id>, (usize, Error)> {
+        if cells.iter().any(|cell| BLANK.contains(cell)) {
+            return Ok(None);
+        }
+        let parts = cells.iter().enumerate().map(|(at, cell)| self.canonical(cell).map_err(|cause| (at, cause)));
+        let parts = parts.collect::<std::result::Result<Vec<_>, _>>()?;
+        Ok(Some(exact_id(&parts.iter().map(|part| part.as_bytes()).collect::<Vec<_>>())))
+    }
+
+    fn canonical(self, text: &str) -> Result<Cow<'_, str>> {
+        require!(
+            !TOTALS.iter().any(|total| total.eq_ignore_ascii_case(text)),
+            BadRequest,
+            "{text:?} looks like a row of totals; remove it"
+        );
+        let numeral = Numeral::parse(text);
+        if self == IdRule::Integer {
+            let numeral =
+                numeral.ok_or_else(|| error!(BadRequest, "{text:?} is not an integer, as the charter's `ids` asks"))?;
+            return numeral.integer(text).map(Cow::Owned);
+        }
+        require!(
+            !numeral.is_some_and(|numeral| numeral.looks_reformatted()),
+            BadRequest,
+            "{text:?} looks like an id that was rewritten as a number; export the ids as text, or set `ids = \"integer\"`"
+        );
+        require!(!text.contains(char::is_control), BadRequest, "the id {text:?} has a control character");
+        require!(
+            !(text.starts_with('#') && text.ends_with(['!', '?', '#'])),
+            BadRequest,
+            "{text:?} is a spreadsheet's error, not an id"
+        );
+        Ok(match (self, text.is_ascii()) {
+            (IdRule::Caseless, true) => text.to_ascii_lowercase().into(),
+            (_, true) => text.into(),
+            (rule, false) => {
+                let text: String = text.nfd().map(|c| if c.is_whitespace() { ' ' } else { c }).collect();
+                let text = if rule == IdRule::Caseless { caseless::default_case_fold_str(&text) } else { text };
+                text.nfc().collect::<String>().into()
+            }
+        })
+    }
+}

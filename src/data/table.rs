@@ -1,0 +1,200 @@
+//! Finds the table in a delimited file, and streams the wanted cells of its rows.
+
+use std::io::{self, Chain, Cursor, Read};
+
+use csv::StringRecord;
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+
+use crate::error::{Error, Result, error, require};
+use crate::syntax::fold;
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+/// The header must lie within this many rows and bytes of the start.
+const HEAD_ROWS: usize = 100;
+const HEAD_BYTES: u64 = 1 << 20;
+/// Follows the file. A quote that is never closed swallows it, along with the rows that would be lost.
+const END: &str = "\n\u{3}\n";
+const ENCODING_ADVICE: &str = "name the file's encoding, as in `--encoding windows-1252`";
+
+type Text<R> = Chain<Cursor<Vec<u8>>, Chain<LineFeeds<DecodeReaderBytes<R, Vec<u8>>>, &'static [u8]>>;
+
+pub struct Table<R> {
+    reader: csv::Reader<Text<R>>,
+    record: StringRecord,
+    header: Header,
+    /// Whether rows start with a name that has no header, as R's `write.table` saves them.
+    row_names: Option<bool>,
+}
+
+pub struct Row<'a> {
+    pub line: u64,
+    pub cells: Vec<&'a str>,
+}
+
+struct Header {
+    separator: u8,
+    /// Rows before it.
+    after: usize,
+    names: Vec<String>,
+    /// Of each wanted column that it has.
+    positions: Vec<usize>,
+}
+
+fn parser<R: Read>(separator: u8, text: R) -> csv::Reader<R> {
+    csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text)
+}
+
+fn unreadable(cause: impl std::fmt::Display) -> Error {
+    error!(BadRequest, "the file can't be read: {cause}")
+}
+
+/// A cell without its padding. A space before an opening quote keeps the parser from seeing the quotes.
+fn clean(cell: &str) -> &str {
+    let padding = |c: char| c.is_whitespace() || matches!(c, '\0' | '\u{200b}' | '\u{feff}');
+    let bare = cell.trim_matches(padding);
+    let quoted = bare.strip_prefix("=\"").or_else(|| bare.strip_prefix('"').filter(|_| cell.starts_with(padding)));
+    quoted.and_then(|inner| inner.strip_suffix('"')).map_or(bare, |inner| inner.trim_matches(padding))
+}
+
+impl Header {
+    /// The earliest row that has all the wanted names, under whichever separator.
+    fn find(head: &[u8], wanted: &[&str]) -> Result<Header> {
+        let keys: Vec<String> = wanted.iter().map(|name| fold(name)).collect();
+        let mut candidates = Vec::new();
+        for separator in SEPARATORS {
+            for (after, record) in
+                parser(separator, head).records().take(HEAD_ROWS).map_while(|record| record.ok()).enumerate()
+            {
+                let names: Vec<String> = record.iter().map(|cell| fold(clean(cell))).collect();
+                let positions = keys.iter().filter_map(|key| names.iter().position(|name| name == key)).collect();
+                candidates.push(Header { separator, after, names, positions });
+            }
+        }
+        let best = candidates.into_iter().min_by_key(|header| {
+            (wanted.len() - header.positions.len(), header.after, usize::MAX - header.names.len())
+        });
+        let header = best.ok_or_else(|| error!(BadRequest, "the file is empty"))?;
+        let lacking: Vec<_> =
+            wanted.iter().zip(&keys).filter(|(_, key)| !header.names.contains(key)).map(|(name, _)| name).collect();
+        if !lacking.is_empty() {
+            let nearest: String = format!("{:?}", header.names).chars().take(300).collect();
+            let advice = if head.starts_with(b"PK\x03\x04") {
+                "this is a workbook, so save it as CSV".into()
+            } else if header.names.iter().any(|name| name.contains(['\u{fffd}', '\0'])) {
+                ENCODING_ADVICE.into()
+            } else {
+                format!("the closest row is {nearest}")
+            };
+            return Err(error!(BadRequest, "no header row has the columns {lacking:?}; {advice}"));
+        }
+        for (name, key) in wanted.iter().zip(&keys) {
+            require!(
+                header.names.iter().filter(|other| *other == key).count() == 1,
+                BadRequest,
+                "the header has more than one column {name:?}"
+            );
+        }
+        Ok(header)
+    }
+}
+
+impl<R: Read> Table<R> {
+    pub fn open(file: R, encoding: Option<&str>, wanted: &[&str]) -> Result<Table<R>> {
+        let label = encoding.unwrap_or("utf-8");
+        let encoding = encoding_rs::Encoding::for_label_no_replacement(label.as_bytes());
+        let encoding = encoding.ok_or_else(|| {
+            error!(
+                BadRequest,
+                "{label:?} is not a known encoding; try utf-8, windows-1252, latin1, utf-16le, shift_jis or gbk"
+            )
+        })?;
+        let decoded =
+            DecodeReaderBytesBuilder::new().encoding(Some(encoding)).bom_override(true).strip_bom(true).build(file);
+        let mut text = LineFeeds { inner: decoded, after_return: false };
+        let mut head = Vec::new();
+        text.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(unreadable)?;
+        let header = Header::find(&head, wanted)?;
+        let (mut reader, mut record) =
+            (parser(header.separator, Cursor::new(head).chain(text.chain(END.as_bytes()))), StringRecord::new());
+        for _ in 0..=header.after {
+            reader.read_record(&mut record).map_err(unreadable)?;
+        }
+        let table = Table { reader, record, header, row_names: None };
+        table.check_quotes()?;
+        Ok(table)
+    }
+
+    pub fn separator(&self) -> u8 {
+        self.header.separator
+    }
+
+    /// The line on which the current row starts.
+    fn line(&self) -> u64 {
+        let text = self.record.as_slice();
+        self.reader.position().line() - u64::from(!text.ends_with(END)) - text.matches('\n').count() as u64
+    }
+
+    fn check_quotes(&self) -> Result<()> {
+        require!(!self.record.as_slice().ends_with(END), BadRequest, "line {}: a quote is never closed", self.line());
+        Ok(())
+    }
+
+    pub fn next_row(&mut self) -> Result<Option<Row<'_>>> {
+        loop {
+            if !self.reader.read_record(&mut self.record).map_err(unreadable)? {
+                return Ok(None);
+            }
+            self.check_quotes()?;
+            if self.record.as_slice() != END.trim() && self.record.iter().any(|cell| !clean(cell).is_empty()) {
+                break;
+            }
+        }
+        let (line, record, width) = (self.line(), &self.record, self.header.names.len());
+        let filled = |from: usize| record.iter().skip(from).any(|cell| !clean(cell).is_empty());
+        // With commas, an extra cell is more likely a decimal comma, and R's `write.csv` does name its first column.
+        let skip = usize::from(
+            *self.row_names.get_or_insert(self.header.separator != b',' && record.len() == width + 1 && filled(width)),
+        );
+        let named = self.header.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        require!(
+            !filled(width + skip),
+            BadRequest,
+            "line {line} has {} cells and the header {width}; a separator within a value needs quotes",
+            record.len()
+        );
+        require!(
+            record.len() >= named + skip,
+            BadRequest,
+            "line {line} has {} cells and the header {width}; it is cut short or is not data",
+            record.len()
+        );
+        let cells: Vec<&str> = self.header.positions.iter().map(|at| clean(&record[at + skip])).collect();
+        if let Some(cell) = cells.iter().find(|cell| cell.contains('\u{fffd}')) {
+            return Err(error!(BadRequest, "line {line}: {cell:?} has bytes that are not text; {ENCODING_ADVICE}"));
+        }
+        Ok(Some(Row { line, cells }))
+    }
+}
+
+/// Turns CRLF and CR into LF, so that the parser's line numbers are those of an editor.
+struct LineFeeds<R> {
+    inner: R,
+    after_return: bool,
+}
+
+impl<R: Read> Read for LineFeeds<R> {
+    fn read(&mut self, output: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let (read, mut kept) = (self.inner.read(output)?, 0);
+            for at in 0..read {
+                let byte = output[at];
+                output[kept] = if byte == b'\r' { b'\n' } else { byte };
+                kept += usize::from(!(self.after_return && byte == b'\n'));
+                self.after_return = byte == b'\r';
+            }
+            if kept > 0 || read == 0 {
+                return Ok(kept);
+            }
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Every failure has a code that tells an orchestrator what to do, and a message that names the cause.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    BadRequest,
+    BadEnvelope,
+    TooLarge,
+    PeerNotRecognized,
+    CharterMismatch,
+    JobMismatch,
+    BoundExceeded,
+    NotAllowed,
+    NoData,
+    BudgetExhausted,
+    CorruptState,
+    Busy,
+    UnknownSession,
+    TurnConflict,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Error {
+    pub code: Code,
+    pub message: String,
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// An [`Error`] with a code and a formatted message.
+macro_rules! error {
+    ($code:ident, $($message:tt)*) => {
+        $crate::error::Error { code: $crate::error::Code::$code, message: format!($($message)*) }
+    };
+}
+
+/// Returns an [`Error`] unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($error:tt)*) => {
+        if $condition {
+        } else {
+            return Err($crate::error::error!($($error)*).into());
+        }
+    };
+}
+pub(crate) use {error, require};
+
+impl Error {
+    /// Says where it happened.
+    pub fn at(self, place: impl fmt::Display) -> Error {
+        Error { message: format!("{place}: {}", self.message), ..self }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.code.serialize(&mut *formatter)?;
+        write!(formatter, ": {}", self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<rusqlite::Error> for Error {
+    fn from(cause: rusqlite::Error) -> Error {
+        match cause.sqlite_error_code() {
+            Some(rusqlite::ErrorCode::DatabaseBusy) => error!(Busy, "another process is using this home or session"),
+            _ => error!(CorruptState, "the home's database can't be used: {cause}"),
+        }
+    }
+}
+
+impl From<weft_protocols::Error> for Error {
+    fn from(cause: weft_protocols::Error) -> Error {
+        match cause {
+            weft_protocols::Error::Caller(own) => {
+                own.downcast().map_or_else(|other| error!(CorruptState, "{other}"), |own| *own)
+            }
+            other => error!(CorruptState, "{other}"),
+        }
+    }
+}
+
+impl From<Error> for weft_protocols::Error {
+    fn from(error: Error) -> Self {
+        weft_protocols::Error::Caller(Box::new(error))
+    }
+}
+
+impl From<weft_circuits::noise::NoiseError> for Error {
+    fn from(cause: weft_circuits::noise::NoiseError) -> Error {
+        error!(TooLarge, "{cause}")
+    }
+}
+
+/// For a file that the user named.
+pub fn unusable(path: &std::path::Path) -> impl FnOnce(std::io::Error) -> Error {
+    move |cause| error!(BadRequest, "{}: {cause}", path.display())
+}

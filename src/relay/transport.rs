@@ -1,0 +1,105 @@
+//! How the relay reaches a site: a process that lives for the session, or a new one for each request.
+
+use std::ffi::OsString;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+
+use crate::error::{Result, error};
+use crate::session::{MAX_REQUEST_BYTES, Request, Response};
+
+/// A request that gets no response is repeated, which is always safe.
+const ATTEMPTS: usize = 3;
+
+pub struct Transport {
+    pub name: String,
+    command: Vec<OsString>,
+    streams: bool,
+    child: Option<Child>,
+}
+
+impl Transport {
+    /// `command` is the analyst's own, for the shell. It must end in `weft step --stream` somewhere.
+    pub fn shell(name: &str, command: &str) -> Transport {
+        let shell = if cfg!(windows) { ["cmd", "/C"] } else { ["sh", "-c"] };
+        Transport {
+            name: name.into(),
+            command: [shell[0], shell[1], command].map(Into::into).into(),
+            streams: true,
+            child: None,
+        }
+    }
+
+    /// A home on this machine, served by the binary `weft`.
+    pub fn local(name: &str, weft: &Path, command: &str, home: &Path, streams: bool) -> Transport {
+        let mut flag = OsString::from("--home=");
+        flag.push(home);
+        let command =
+            [weft.into(), command.into(), flag].into_iter().chain(streams.then(|| "--stream".into())).collect();
+        Transport { name: name.into(), command, streams, child: None }
+    }
+
+    pub fn call(&mut self, request: &Request) -> Result<Response> {
+        let mut line = serde_json::to_vec(request).map_err(|cause| error!(BadRequest, "{cause}"))?;
+        line.push(b'\n');
+        let mut failure = String::new();
+        for _ in 0..ATTEMPTS {
+            let response = self.exchange(&line);
+            if response.is_err() || !self.streams {
+                self.close(response.is_err());
+            }
+            match response {
+                Ok(response) => return Ok(response),
+                Err(cause) => failure = cause.to_string(),
+            }
+        }
+        Err(error!(BadRequest, "no response in {ATTEMPTS} attempts from {:?}: {failure}", self.command))
+    }
+
+    fn exchange(&mut self, line: &[u8]) -> std::io::Result<Response> {
+        let child = match &mut self.child {
+            Some(child) => child,
+            none => none.insert(
+                Command::new(&self.command[0])
+                    .args(&self.command[1..])
+                    .stdin(Stdio::piped())
+                    .stdout(Stdio::piped())
+                    .spawn()?,
+            ),
+        };
+        let closed = || std::io::Error::other("it closed its output");
+        child.stdin.as_mut().ok_or_else(closed)?.write_all(line)?;
+        if !self.streams {
+            child.stdin = None;
+        }
+        // A site says nothing between responses, so a buffer for this one alone loses nothing.
+        let mut output =
+            BufReader::with_capacity(1 << 16, child.stdout.as_mut().ok_or_else(closed)?.take(MAX_REQUEST_BYTES as u64));
+        let mut response = Vec::new();
+        // A login may print a greeting first.
+        while !response.starts_with(b"{") {
+            response.clear();
+            if output.read_until(b'\n', &mut response)? == 0 {
+                return Err(closed());
+            }
+        }
+        Ok(serde_json::from_slice(&response)?)
+    }
+
+    fn close(&mut self, by_force: bool) {
+        if let Some(mut child) = self.child.take() {
+            (child.stdin, child.stdout) = (None, None);
+            // There is nothing to do about a process that won't end, and its last response is already in hand.
+            if by_force {
+                let _ = child.kill();
+            }
+            let _ = child.wait();
+        }
+    }
+}
+
+impl Drop for Transport {
+    fn drop(&mut self) {
+        self.close(false);
+    }
+}

@@ -1,0 +1,149 @@
+//! Means, variances and correlations from noisy sums. docs/studies.md gives the method and its limits.
+//!
+//! All work is on values scaled to [−1, 1]. An interval adds the sampling margin and the noise margin in
+//! quadrature, and then the most that rounding the values could have moved the estimate.
+
+use super::Row;
+use super::spread::{Spread, Z};
+use crate::decimal::Decimal;
+use crate::study::{HALF_STEPS, Kind, Mechanism, Part, SQUARE_OFFSET, Variable, pairs};
+
+const STEPS: f64 = HALF_STEPS as f64;
+/// The most that rounding moves a value.
+const ROUNDING: f64 = 0.5 / STEPS;
+const FEWEST_PATIENTS: f64 = 5.0;
+
+/// A noisy sum and its 95% margin.
+#[derive(Clone, Copy)]
+struct Noisy {
+    value: f64,
+    margin: f64,
+}
+
+/// A function of noisy sums, with its margin by the delta method.
+fn derive<const N: usize>(sums: [Noisy; N], function: impl Fn([f64; N]) -> f64) -> Noisy {
+    let values = sums.map(|sum| sum.value);
+    let effect = |at: usize| {
+        let [below, above] = [-1e-3, 1e-3].map(|step| {
+            function(std::array::from_fn(|index| {
+                values[index] + if index == at { step * sums[at].margin } else { 0.0 }
+            }))
+        });
+        (above - below) / 2e-3
+    };
+    Noisy { value: function(values), margin: (0..N).map(effect).fold(0.0, f64::hypot) }
+}
+
+fn variance([n, sum, squares]: [f64; 3]) -> f64 {
+    (squares + n * SQUARE_OFFSET as f64 / STEPS.powi(2) - sum * sum / n) / (n - 1.0)
+}
+
+/// Student's 97.5% point, by its Cornish–Fisher series; within 0.3% from four degrees of freedom.
+fn student(freedom: f64) -> f64 {
+    let terms = [
+        (Z.powi(3) + Z) / 4.0,
+        (5.0 * Z.powi(5) + 16.0 * Z.powi(3) + 3.0 * Z) / 96.0,
+        (3.0 * Z.powi(7) + 19.0 * Z.powi(5) + 17.0 * Z.powi(3) - 15.0 * Z) / 384.0,
+    ];
+    Z + terms.iter().rev().fold(0.0, |sum, term| (sum + term) / freedom)
+}
+
+/// The most that E(x − mean)⁴ can be for values in [−1, 1], since the release has no fourth powers.
+fn fourth_moment_bound(mean: f64, variance: f64) -> f64 {
+    let (room, skew) = (1.0 - mean * mean, mean * mean);
+    (variance * (1.0 + mean.abs()).powi(2)).min((room + 3.0 * skew) * variance + room * skew)
+}
+
+struct Column {
+    mean: [f64; 3],
+    variance: [f64; 3],
+    /// Whether its variance stands clear of the noise and the rounding, as a correlation needs.
+    varies: bool,
+}
+
+impl Column {
+    fn new(n: Noisy, sum: Noisy, squares: Noisy) -> Column {
+        let (mean, spread) = (derive([n, sum], |[n, sum]| sum / n), derive([n, sum, squares], variance));
+        let (count, t, most) = (n.value, student(n.value - 1.0), n.value / (n.value - 1.0));
+        let (centre, estimate) = (mean.value.clamp(-1.0, 1.0), spread.value.clamp(0.0, most));
+        // Noise may have shrunk the variance, so sampling margins use one that is half its margin larger.
+        let ample = (estimate + spread.margin / 2.0).min(most);
+        let mean_margin = mean.margin.hypot(t * (ample / count).sqrt()) + ROUNDING;
+
+        // The variances v that are within their own margin of the estimate.
+        let plausible = |v: f64| {
+            let sampling = ((fourth_moment_bound(centre, v) - v * v).max(0.0) + 2.0 * v * v / (count - 1.0)) / count;
+            (v - estimate).abs() <= spread.margin.hypot(t * sampling.sqrt()) + ROUNDING * (2.0 * v.sqrt() + ROUNDING)
+        };
+        let edge = |far: f64| {
+            (0..60).fold([estimate, far], |[inside, outside], _| {
+                let middle = (inside + outside) / 2.0;
+                if plausible(middle) { [middle, outside] } else { [inside, middle] }
+            })[1]
+        };
+        Column {
+            mean: [centre, (centre - mean_margin).max(-1.0), (centre + mean_margin).min(1.0)],
+            variance: [estimate, edge(0.0), edge(most)],
+            varies: spread.value > spread.margin + (8.0 * ROUNDING).powi(2),
+        }
+    }
+}
+
+fn correlation(sums: [Noisy; 6]) -> [f64; 3] {
+    let noisy = derive(sums, |[n, x, y, xx, yy, xy]| {
+        (xy - x * y / n) / (n - 1.0) / (variance([n, x, xx]) * variance([n, y, yy])).sqrt()
+    });
+    let (estimate, fisher) = (noisy.value.clamp(-1.0, 1.0), Z / (sums[0].value - 3.0).sqrt());
+    let margin = |side: f64| noisy.margin.hypot((estimate.atanh() + side * fisher).tanh() - estimate);
+    [estimate, (estimate - margin(-1.0)).max(-1.0), (estimate + margin(1.0)).min(1.0)]
+}
+
+/// None if the parts are not those of these variables.
+pub fn rows(variables: &[Variable], parts: &[Part], mechanism: Mechanism) -> Option<Vec<Row>> {
+    let get = |kind: Kind, at: usize| {
+        let part = parts.iter().find(|part| part.kind == kind)?;
+        let unit = STEPS.powi(match kind {
+            Kind::Counts => 0,
+            Kind::Sums => 1,
+            Kind::Squares | Kind::Products => 2,
+        });
+        Some(Noisy {
+            value: part.values.get(at)?.to_f64() / unit,
+            margin: Spread::new(mechanism, &part.noise).margin() / unit,
+        })
+    };
+    let n = get(Kind::Counts, 0)?;
+    // A ratio means little unless its denominator stands clear of its own noise.
+    let enough = n.value >= FEWEST_PATIENTS.max(2.0 * n.margin);
+    let (mut rows, mut varies) = (Vec::new(), Vec::new());
+    for (at, variable) in variables.iter().enumerate() {
+        let (sum, squares) = (get(Kind::Sums, at)?, get(Kind::Squares, at)?);
+        let (column, [low, high]) =
+            (enough.then(|| Column::new(n, sum, squares)), variable.bounds.as_ref()?.each_ref().map(Decimal::to_f64));
+        let (half, of) = ((high - low) / 2.0, || vec![variable.column.clone()]);
+        rows.push(Row::new(
+            "mean",
+            of(),
+            column.as_ref().map(|column| column.mean.map(|mean| low + half * (mean + 1.0))),
+        ));
+        rows.push(Row::new(
+            "var",
+            of(),
+            column.as_ref().map(|column| column.variance.map(|variance| variance * half * half)),
+        ));
+        varies.push(column.is_some_and(|column| column.varies));
+    }
+    for (at, [x, y]) in pairs(variables.len()).enumerate() {
+        let sums = [
+            n,
+            get(Kind::Sums, x)?,
+            get(Kind::Sums, y)?,
+            get(Kind::Squares, x)?,
+            get(Kind::Squares, y)?,
+            get(Kind::Products, at)?,
+        ];
+        let of = vec![variables[x].column.clone(), variables[y].column.clone()];
+        rows.push(Row::new("cor", of, (varies[x] && varies[y]).then(|| correlation(sums))));
+    }
+    Some(rows)
+}

@@ -1,0 +1,64 @@
+//! Reports for a terminal.
+
+use serde_json::Value;
+
+use super::{Report, Row};
+
+/// Lines whose cells line up: the first `text_columns` to the left and the rest to the right.
+pub fn aligned(rows: &[Vec<String>], text_columns: usize) -> String {
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
+    };
+    let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+    let line = |row: &Vec<String>| {
+        let cell = |(at, (cell, &width)): (usize, (&String, &usize))| {
+            if at < text_columns { format!("  {cell:<width$}") } else { format!("  {cell:>width$}") }
+        };
+        row.iter().zip(&widths).enumerate().map(cell).collect::<String>().trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}
+
+/// A count in full, anything else to four digits.
+pub fn number(value: &Value) -> String {
+    match value.as_f64() {
+        None => "-".into(),
+        Some(_) if value.is_i64() || value.is_u64() => value.to_string(),
+        Some(0.0) => "0".into(),
+        Some(real) if !(1e-4..1e9).contains(&real.abs()) => format!("{real:.3e}"),
+        Some(real) => format!("{real:.*}", (3.0 - real.abs().log10().floor()).max(0.0) as usize),
+    }
+}
+
+pub fn bytes(count: u64) -> String {
+    indicatif::DecimalBytes(count).to_string()
+}
+
+/// The exact value of a row of the statistic at an index.
+pub type Truth<'a> = &'a dyn Fn(usize, &Row) -> Value;
+
+impl Report {
+    /// With `truth`, one more column, for the demo.
+    pub fn text(&self, truth: Option<Truth>) -> String {
+        let mut text = format!(
+            "Verified release under {}: epsilon {}, delta {:e}, {:?} noise\n",
+            self.charter, self.epsilon, self.delta, self.mechanism
+        );
+        for (at, table) in self.results.iter().enumerate() {
+            let header = ["term", "of", "estimate", "95% low", "95% high"]
+                .into_iter()
+                .chain(truth.map(|_| "pooled"))
+                .map(String::from);
+            let line = |row: &Row| {
+                let numbers = [row.estimate.clone(), row.low.clone(), row.high.clone()]
+                    .into_iter()
+                    .chain(truth.map(|truth| truth(at, row)));
+                [row.term.into(), row.of.join(", ")].into_iter().chain(numbers.map(|value| number(&value))).collect()
+            };
+            let rows: Vec<Vec<String>> = std::iter::once(header.collect()).chain(table.rows.iter().map(line)).collect();
+            let of = if table.columns.is_empty() { "" } else { " of " };
+            text += &format!("\n{}{of}{}\n{}", table.kind, table.columns.join(", "), aligned(&rows, 2));
+        }
+        text
+    }
+}

@@ -1,0 +1,244 @@
+//! The handshake, and the sealed streams that follow it.
+//!
+//! Each site signs a hello with a fresh X25519 key. The key for each direction comes from the two sites' hellos.
+//! The first sealed envelope starts with a digest of all hellos, so that sites who were shown different ones stop.
+
+use serde::{Deserialize, Serialize};
+use weft_protocols::Site;
+use weft_protocols::random::{Seed, hash};
+
+use super::envelope::{Envelope, Header, MAX_OVERHEAD, TAG_BYTES, VERSION};
+use crate::charter::Charter;
+use crate::error::{Result, error, require};
+use crate::identity::{Digest, Identity, PublicKey};
+
+const HELLO_BYTES: usize = 7 * 32;
+const TRANSCRIPT_BYTES: usize = size_of::<Digest>();
+/// What a session's handshake adds to the bytes between two sites, in one direction.
+pub const HANDSHAKE_BYTES: usize = HELLO_BYTES + TRANSCRIPT_BYTES;
+/// Above this `max_bytes` buys nothing but memory.
+const LARGEST_USEFUL: usize = 64 << 20;
+
+/// The protocol bytes that a site may send one peer in a round.
+pub fn frame(max_bytes: usize, sites: usize) -> usize {
+    (max_bytes.min(LARGEST_USEFUL) / (sites - 1) - MAX_OVERHEAD) / 4 * 3 - TAG_BYTES - TRANSCRIPT_BYTES
+}
+
+/// On the wire, these seven fields of 32 bytes in order.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Hello {
+    key: [u8; 32],
+    exchange: [u8; 32],
+    nonce: [u8; 32],
+    charter: Digest,
+    job: Digest,
+    /// A digest of `max_bytes`.
+    limit: Digest,
+    /// The snapshot's epoch in a study, otherwise zero.
+    epoch: Digest,
+}
+
+impl Hello {
+    fn to_bytes(self) -> Vec<u8> {
+        [self.key, self.exchange, self.nonce, self.charter, self.job, self.limit, self.epoch].concat()
+    }
+
+    fn from_bytes(bytes: &[u8]) -> Option<Hello> {
+        let (&[key, exchange, nonce, charter, job, limit, epoch], []) = bytes.as_chunks() else { return None };
+        Some(Hello { key, exchange, nonce, charter, job, limit, epoch })
+    }
+}
+
+/// This site itself is one of the peers.
+#[derive(Serialize, Deserialize)]
+struct Peer {
+    name: String,
+    pinned: PublicKey,
+    hello: Option<Hello>,
+    /// For sending, and for receiving.
+    keys: [Digest; 2],
+    sent: u64,
+    received: u64,
+    transcript: Option<Digest>,
+}
+
+/// What a site commits to in its hello.
+pub struct Terms {
+    pub job: Digest,
+    pub max_bytes: usize,
+    pub epoch: Digest,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Channels {
+    session: String,
+    me: Site,
+    own: Hello,
+    secret: Seed,
+    peers: Vec<Peer>,
+}
+
+impl Channels {
+    /// Also returns this site's hellos. `secret` and `nonce` must be fresh.
+    pub fn open(
+        identity: &Identity,
+        charter: &Charter,
+        session: &str,
+        terms: &Terms,
+        [secret, nonce]: [Seed; 2],
+    ) -> Result<(Channels, Vec<Envelope>)> {
+        let own = Hello {
+            key: identity.public().0,
+            exchange: x25519_dalek::PublicKey::from(&x25519_dalek::StaticSecret::from(secret)).to_bytes(),
+            nonce,
+            charter: charter.digest(),
+            job: terms.job,
+            limit: hash("weft max_bytes", &[&(terms.max_bytes as u64).to_le_bytes()]),
+            epoch: terms.epoch,
+        };
+        let peer = |name: &str| Peer {
+            name: name.into(),
+            pinned: charter.sites[name].key,
+            hello: (name == identity.name).then_some(own),
+            keys: Default::default(),
+            sent: 0,
+            received: 0,
+            transcript: None,
+        };
+        let (me, peers) = (charter.site(&identity.name)?, charter.site_names().into_iter().map(peer).collect());
+        let mut channels = Channels { session: session.into(), me, own, secret, peers };
+        let others = (0..channels.peers.len()).filter(|&site| site != me);
+        let hellos = others.map(|site| channels.next_header(site).sign(identity, &own.to_bytes())).collect();
+        Ok((channels, hellos))
+    }
+
+    fn next_header(&mut self, to: Site) -> Header {
+        let (from, peer) = (self.peers[self.me].name.clone(), &mut self.peers[to]);
+        peer.sent += 1;
+        Header { v: VERSION, session: self.session.clone(), from, to: peer.name.clone(), seq: peer.sent - 1 }
+    }
+
+    /// Every site's epoch, once the handshake is complete.
+    pub fn epochs(&self) -> Option<Vec<Digest>> {
+        self.peers.iter().map(|peer| Some(peer.hello?.epoch)).collect()
+    }
+
+    fn transcript(&self) -> Option<Digest> {
+        let hellos: Option<Vec<_>> = self.peers.iter().map(|peer| Some(peer.hello?.to_bytes())).collect();
+        Some(hash("weft transcript", &[&hellos?.concat()]))
+    }
+
+    pub fn send(&mut self, identity: &Identity, to: Site, bytes: &[u8]) -> Result<Envelope> {
+        let transcript =
+            self.transcript().ok_or_else(|| error!(CorruptState, "nothing is sent before the handshake ends"))?;
+        let (header, key) = (self.next_header(to), &self.peers[to].keys[0]);
+        let body = if header.seq == 1 {
+            header.seal(key, &[&transcript, bytes].concat())?
+        } else {
+            header.seal(key, bytes)?
+        };
+        Ok(header.sign(identity, &body))
+    }
+
+    /// Takes an inbox sorted by sender and sequence number, and returns each sender's bytes. After an error this
+    /// value must be dropped.
+    pub fn receive(&mut self, inbox: &[Envelope]) -> Result<Vec<(Site, Vec<u8>)>> {
+        let (mut hellos, mut sealed) = (Vec::<(&Header, Hello)>::new(), Vec::new());
+        for envelope in inbox {
+            let header = &envelope.header;
+            let site = self.check_header(header)?;
+            if header.seq == 0 {
+                let (body, _) = envelope.verify(|body| Some(PublicKey(Hello::from_bytes(body)?.key)))?;
+                hellos.extend(Hello::from_bytes(&body).map(|hello| (header, hello)));
+            } else {
+                let site = site.ok_or_else(|| header.refuse("is from no site of the charter"))?;
+                let carried =
+                    hellos.iter().find(|(first, _)| first.from == header.from).map(|(_, hello)| PublicKey(hello.key));
+                sealed.push((site, header, envelope.verify(|_| carried.or(Some(self.peers[site].pinned)))?.0));
+            }
+        }
+        self.accept(&hellos)?;
+        let mut streams = Vec::new();
+        for (site, header, body) in sealed {
+            let mut bytes = header.unseal(&self.peers[site].keys[1], &body)?;
+            if header.seq == 1 {
+                self.peers[site].transcript = Some(*bytes.first_chunk().ok_or_else(|| header.refuse("is too short"))?);
+                bytes.drain(..TRANSCRIPT_BYTES);
+            }
+            streams.push((site, bytes));
+        }
+        let own = self.transcript();
+        if let Some(peer) =
+            self.peers.iter().find(|peer| own.zip(peer.transcript).is_some_and(|(own, theirs)| own != theirs))
+        {
+            return Err(error!(BadEnvelope, "{:?} was shown a different handshake", peer.name));
+        }
+        Ok(streams)
+    }
+
+    /// The sender, if the charter has its name.
+    fn check_header(&mut self, header: &Header) -> Result<Option<Site>> {
+        let name = &self.peers[self.me].name;
+        if header.v != VERSION {
+            return Err(header.refuse(format_args!("has version {}, not {VERSION}", header.v)));
+        } else if header.session != self.session {
+            return Err(header.refuse("belongs to another session"));
+        } else if header.to != *name || header.from == *name {
+            return Err(header.refuse(format_args!("is not addressed to {name:?} by a peer")));
+        }
+        let site = self.peers.iter().position(|peer| peer.name == header.from);
+        if let Some(peer) = site.map(|site| &mut self.peers[site]) {
+            if header.seq != peer.received {
+                let fault = if header.seq < peer.received { "is repeated" } else { "comes after a gap" };
+                return Err(header.refuse(format_args!("{fault}; the next is {}", peer.received)));
+            }
+            peer.received += 1;
+        }
+        Ok(site)
+    }
+
+    fn accept(&mut self, hellos: &[(&Header, Hello)]) -> Result<()> {
+        let own = self.own;
+        for (header, hello) in hellos {
+            let pinned = self.peers.iter().any(|peer| peer.name == header.from && peer.pinned.0 == hello.key);
+            require!(
+                pinned,
+                PeerNotRecognized,
+                "the charter does not pin the key {} for {:?}",
+                PublicKey(hello.key),
+                header.from
+            );
+        }
+        for (header, hello) in hellos {
+            require!(
+                hello.charter == own.charter,
+                CharterMismatch,
+                "{:?} has adopted a different charter",
+                header.from
+            );
+        }
+        for (header, hello) in hellos {
+            require!(
+                hello.job == own.job,
+                JobMismatch,
+                "{:?} has a different job, command or protocol version",
+                header.from
+            );
+            require!(hello.limit == own.limit, JobMismatch, "{:?} has a different `max_bytes`", header.from);
+            let shared = x25519_dalek::StaticSecret::from(self.secret).diffie_hellman(&hello.exchange.into());
+            if !shared.was_contributory() {
+                return Err(header.refuse("has an exchange key of low order"));
+            }
+            let key = |from: Hello, to: Hello| {
+                hash(
+                    "weft envelope key",
+                    &[shared.as_bytes(), self.session.as_bytes(), &from.to_bytes(), &to.to_bytes()],
+                )
+            };
+            for peer in self.peers.iter_mut().filter(|peer| peer.name == header.from) {
+                (peer.hello, peer.keys) = (Some(*hello), [key(own, *hello), key(*hello, own)]);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,89 @@
+//! The envelope: what the analyst relays, and what a site signs.
+
+use aes_gcm::aead::{Aead, Payload};
+use aes_gcm::{Aes256Gcm, KeyInit};
+use serde::{Deserialize, Serialize};
+use weft_protocols::random::hash;
+
+use crate::error::{Error, Result, error};
+use crate::identity::{Digest, Identity, PublicKey};
+use crate::syntax::{from_base64, to_base64};
+
+pub const VERSION: u64 = 1;
+pub const TAG_BYTES: usize = 16;
+/// An envelope's compact JSON without its body, for the longest names, with a list's brackets.
+pub const MAX_OVERHEAD: usize = 400;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Header {
+    pub v: u64,
+    pub session: String,
+    pub from: String,
+    pub to: String,
+    pub seq: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Envelope {
+    #[serde(flatten)]
+    pub header: Header,
+    pub body: String,
+    pub sig: String,
+}
+
+impl Header {
+    pub fn digest(&self) -> Digest {
+        let Header { v, session, from, to, seq } = self;
+        hash(
+            "weft envelope header",
+            &[&v.to_le_bytes(), session.as_bytes(), from.as_bytes(), to.as_bytes(), &seq.to_le_bytes()],
+        )
+    }
+
+    fn signed(&self, body: &[u8]) -> Digest {
+        hash("weft envelope", &[&self.digest(), blake3::hash(body).as_bytes()])
+    }
+
+    pub fn sign(self, identity: &Identity, body: &[u8]) -> Envelope {
+        Envelope { sig: to_base64(&identity.sign(&self.signed(body))), body: to_base64(body), header: self }
+    }
+
+    /// Each key serves one direction of one session, so the sequence number never repeats under it.
+    fn nonce(&self) -> [u8; 12] {
+        let mut nonce = [0; 12];
+        nonce[..8].copy_from_slice(&self.seq.to_le_bytes());
+        nonce
+    }
+
+    pub fn seal(&self, key: &Digest, msg: &[u8]) -> Result<Vec<u8>> {
+        let sealed = Aes256Gcm::new(key.into()).encrypt(&self.nonce().into(), Payload { msg, aad: &self.digest() });
+        sealed.map_err(|_| error!(TooLarge, "a message is too long to seal"))
+    }
+
+    pub fn unseal(&self, key: &Digest, msg: &[u8]) -> Result<Vec<u8>> {
+        let opened = Aes256Gcm::new(key.into()).decrypt(&self.nonce().into(), Payload { msg, aad: &self.digest() });
+        opened.map_err(|_| self.refuse("was sealed in another session of this name"))
+    }
+
+    pub fn refuse(&self, cause: impl std::fmt::Display) -> Error {
+        error!(BadEnvelope, "envelope {} from {:?} {cause}", self.seq, self.from.chars().take(64).collect::<String>())
+    }
+}
+
+impl Envelope {
+    /// The body and the key that signed it, which `key_for` picks given the body.
+    pub fn verify(&self, key_for: impl FnOnce(&[u8]) -> Option<PublicKey>) -> Result<(Vec<u8>, PublicKey)> {
+        let decoded = from_base64(&self.body).zip(from_base64(&self.sig));
+        let (body, signature) = decoded.ok_or_else(|| self.header.refuse("is not in base64url"))?;
+        let key = key_for(&body).filter(|key| key.verifies(&self.header.signed(&body), &signature));
+        Ok((body, key.ok_or_else(|| self.header.refuse("has a bad signature"))?))
+    }
+
+    /// The length of its compact JSON, if nothing in it needs escaping.
+    pub fn json_bytes(&self) -> usize {
+        let Header { v, session, from, to, seq } = &self.header;
+        let texts = [session, from, to, &self.body, &self.sig, &v.to_string(), &seq.to_string()];
+        r#"{"v":,"session":"","from":"","to":"","seq":,"body":"","sig":""}"#.len()
+            + texts.iter().map(|text| text.len()).sum::<usize>()
+    }
+}

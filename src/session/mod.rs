@@ -1,0 +1,237 @@
+//! One loop for every protocol: a request comes in, the session advances, and the response goes out.
+//!
+//! The new state and the response are committed together before the response is printed. So a repeated request gets
+//! the same answer, a refused one changes nothing, and no state ever answers two different inboxes.
+
+pub mod channel;
+pub mod envelope;
+mod request;
+mod store;
+
+use channel::{Channels, Terms};
+use envelope::Envelope;
+pub use request::{DEFAULT_MAX_BYTES, MAX_REQUEST_BYTES, MAX_RESULT_BYTES, MIN_MAX_BYTES, Request, Response, Status};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+use store::Store;
+use weft_protocols::codec;
+use weft_protocols::io::{Blobs, Io, Runner, Traffic};
+use weft_protocols::random::{Random, hash};
+
+use crate::charter::Charter;
+use crate::error::{Result, error, require};
+use crate::home::Home;
+use crate::identity::{Digest, fresh};
+
+/// Raise it with any change to what a protocol sends or computes, or to what a session stores.
+pub const PROTOCOL_VERSION: u64 = 1;
+/// No session could move more before it expires.
+pub const MAX_TRAFFIC_BYTES: usize = 1 << 40;
+
+/// What a command does in a session. It is stored at turn 0 and never changes.
+pub trait Job: Serialize + DeserializeOwned {
+    const COMMAND: &str;
+
+    /// Checks the job and the input, and stores all that the session will need of this site's data.
+    fn start(start: Start) -> Result<Started<Self>>;
+
+    /// The protocol. Its result is JSON, or an error that ends the session once this site has sent what it owes.
+    fn run(&self, io: &mut Io, context: &Context) -> weft_protocols::Result<Result<String>>;
+}
+
+pub struct Start<'a> {
+    pub home: &'a Home,
+    pub charter: &'a Charter,
+    pub job: &'a Value,
+    pub input: Option<&'a Value>,
+    pub blobs: &'a mut dyn Blobs,
+    pub random: &'a mut Random,
+}
+
+pub struct Started<J> {
+    pub job: J,
+    /// Of the job's meaning. All sites must have the same.
+    pub digest: Digest,
+    pub epoch: Digest,
+}
+
+pub struct Context<'a> {
+    pub home: &'a Home,
+    pub session: &'a str,
+    pub epochs: &'a [Digest],
+}
+
+/// The bytes and rounds of a whole session whose protocol sends `traffic`. Both are close estimates.
+pub fn estimate(traffic: &Traffic, sites: usize, max_bytes: usize) -> (u64, u64) {
+    let rounds = traffic.rounds(channel::frame(max_bytes, sites)) + 2;
+    let overhead = sites * (sites - 1) * channel::HANDSHAKE_BYTES + rounds as usize * envelope::TAG_BYTES;
+    (traffic.bytes() + overhead as u64, rounds)
+}
+
+/// A response as JSON on one line.
+pub struct Reply {
+    pub json: Vec<u8>,
+    pub failed: bool,
+}
+
+impl From<Response> for Reply {
+    fn from(response: Response) -> Reply {
+        // Its types can't fail to serialise.
+        Reply { json: serde_json::to_vec(&response).unwrap_or_default(), failed: response.error.is_some() }
+    }
+}
+
+/// The last turn that was answered.
+#[derive(Serialize, Deserialize)]
+struct Last {
+    version: u64,
+    turn: u64,
+    request: Digest,
+    failed: bool,
+    ended: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Live {
+    channels: Channels,
+    runner: Runner,
+    max_bytes: usize,
+    /// Once the protocol is over. A good result waits in its own record.
+    outcome: Option<Result<()>>,
+}
+
+pub fn respond<J: Job>(home: &Home, request: &[u8]) -> Result<Reply> {
+    let request = Request::parse(request)?;
+    let unknown =
+        || error!(UnknownSession, "`{}` has no session {:?} here; it may have expired", J::COMMAND, request.session);
+    let path = match home.find_session(J::COMMAND, &request.session)? {
+        Some(path) => path,
+        None if request.turn == 0 => home.begin_session(J::COMMAND, &request.session)?,
+        None => return Err(unknown()),
+    };
+    let mut store = Store::open(&path)?;
+    let Some(last) = store.record("last")? else {
+        let reply = if request.turn == 0 { take_turn::<J>(home, &mut store, &request) } else { Err(unknown()) };
+        drop(store);
+        if reply.is_err() {
+            home.erase_session(J::COMMAND, &request.session)?;
+        }
+        return reply;
+    };
+    let last: Last =
+        codec::decode(&last).ok().filter(|last: &Last| last.version == PROTOCOL_VERSION).ok_or_else(unknown)?;
+    if request.turn == last.turn && request.digest() == last.request {
+        let reply = Reply { json: store.required("response")?, failed: last.failed };
+        // The first answer may have been cut short before the file was scrubbed.
+        return if last.ended { close::<J>(home, &mut store, &request.session).map(|()| reply) } else { Ok(reply) };
+    }
+    require!(!last.ended, TurnConflict, "the session ended with turn {}", last.turn);
+    require!(
+        request.turn == last.turn + 1,
+        TurnConflict,
+        "turn {} has been answered; repeat it exactly or send the next",
+        last.turn
+    );
+    let only_inbox = request.job.is_none() && request.input.is_none() && request.max_bytes.is_none();
+    require!(only_inbox, BadRequest, "`job`, `input` and `max_bytes` go in turn 0 only");
+    take_turn::<J>(home, &mut store, &request)
+}
+
+fn take_turn<J: Job>(home: &Home, store: &mut Store, request: &Request) -> Result<Reply> {
+    let mut random = Random::new(fresh()?);
+    let (mut live, mut outbox) = match request.turn {
+        0 => begin::<J>(home, store, request, &mut random)?,
+        _ => (codec::decode(&store.required("state")?)?, vec![]),
+    };
+    request.check_inbox(live.max_bytes)?;
+    for (from, bytes) in live.channels.receive(&request.inbox)? {
+        live.runner.deliver(store, from, &bytes)?;
+    }
+    // Turn 0 has already used the outbox, for its hellos.
+    if request.turn > 0
+        && let Some(epochs) = live.channels.epochs()
+    {
+        if live.outcome.is_none() && live.runner.ready() {
+            let (job, context): (J, _) =
+                (codec::decode(&store.required("job")?)?, Context { home, session: &request.session, epochs: &epochs });
+            live.outcome = match live.runner.advance(store, &mut random, |io| job.run(io, &context))? {
+                Some(Ok(result)) => Some(Ok(store.set_record("result", result.as_bytes())?)),
+                other => other.map(|failure| failure.map(drop)),
+            };
+        }
+        for peer in live.runner.peers() {
+            let bytes = live.runner.take(store, peer)?;
+            if !bytes.is_empty() {
+                outbox.push(live.channels.send(&home.identity, peer, &bytes)?);
+            }
+        }
+    }
+
+    let response = response(store, &live, outbox)?;
+    let (ended, reply) = (response.status != Some(Status::Running), Reply::from(response));
+    if ended {
+        store.clear()?;
+    } else {
+        store.set_record("state", &codec::encode(&live)?)?;
+    }
+    let last =
+        Last { version: PROTOCOL_VERSION, turn: request.turn, request: request.digest(), failed: reply.failed, ended };
+    store.set_record("last", &codec::encode(&last)?)?;
+    store.set_record("response", &reply.json)?;
+    if ended {
+        close::<J>(home, store, &request.session)?
+    } else {
+        store.commit()?
+    }
+    Ok(reply)
+}
+
+fn begin<J: Job>(
+    home: &Home,
+    store: &mut Store,
+    request: &Request,
+    random: &mut Random,
+) -> Result<(Live, Vec<Envelope>)> {
+    let job = request.job.as_ref().ok_or_else(|| error!(BadRequest, "turn 0 needs a `job`"))?;
+    let max_bytes = request.max_bytes.unwrap_or(DEFAULT_MAX_BYTES);
+    require!(max_bytes >= MIN_MAX_BYTES, BadRequest, "`max_bytes` must be at least {MIN_MAX_BYTES}");
+    let charter = home.charter()?;
+    let started =
+        J::start(Start { home, charter: &charter, job, input: request.input.as_ref(), blobs: store, random })?;
+    store.set_record("job", &codec::encode(&started.job)?)?;
+    let job = hash("weft job", &[J::COMMAND.as_bytes(), &PROTOCOL_VERSION.to_le_bytes(), &started.digest]);
+    let terms = Terms { job, max_bytes, epoch: started.epoch };
+    let (channels, hellos) =
+        Channels::open(&home.identity, &charter, &request.session, &terms, [random.array(), random.array()])?;
+    let sites = charter.sites.len();
+    let runner = Runner::new(charter.site(&home.identity.name)?, sites, channel::frame(max_bytes, sites));
+    Ok((Live { channels, runner, max_bytes, outcome: None }, hellos))
+}
+
+fn response(store: &Store, live: &Live, outbox: Vec<Envelope>) -> Result<Response> {
+    let (status, result) = match live.outcome.as_ref().filter(|_| live.runner.drained()) {
+        // An error has no outbox, so it waits until the peers have what they need to reach it too.
+        Some(Err(error)) if outbox.is_empty() => return Ok(Response::failure(error.clone())),
+        Some(Ok(())) => {
+            let json =
+                String::from_utf8(store.required("result")?).ok().and_then(|json| RawValue::from_string(json).ok());
+            (Status::Done, Some(json.ok_or_else(|| error!(CorruptState, "the stored result is not JSON"))?))
+        }
+        _ => (Status::Running, None),
+    };
+    Ok(Response {
+        error: None,
+        status: Some(status),
+        outbox: Some(outbox),
+        progress: Some(live.runner.progress()),
+        result,
+    })
+}
+
+fn close<J: Job>(home: &Home, store: &mut Store, session: &str) -> Result<()> {
+    store.commit()?;
+    store.scrub()?;
+    home.end_session(J::COMMAND, session)
+}

@@ -1,0 +1,139 @@
+//! One session's file. A turn is one transaction, so it happens entirely or not at all.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+
+use rusqlite::{Connection, OptionalExtension};
+use weft_protocols::io::Blobs;
+
+use crate::error::{Result, error, require};
+use crate::home::connect;
+
+/// Blobs are cut into pages, so that a turn touches only what it moves.
+const PAGE: usize = 64 << 10;
+const CACHED_PAGES: usize = 256;
+
+type Key = (String, i64);
+
+pub struct Store {
+    database: Connection,
+    /// Pages and whether they changed. One that is written and discarded within a turn never reaches the disk.
+    cache: BTreeMap<Key, (Vec<u8>, bool)>,
+}
+
+impl Store {
+    /// Takes the session's lock. Dropping the store without [`Store::commit`] undoes everything.
+    pub fn open(path: &Path) -> Result<Store> {
+        let database = connect(path)?;
+        database.execute_batch(
+            "PRAGMA page_size = 16384; PRAGMA cache_size = -16384;
+             BEGIN IMMEDIATE;
+             CREATE TABLE IF NOT EXISTS records (name TEXT PRIMARY KEY, checksum BLOB, data BLOB);
+             CREATE TABLE IF NOT EXISTS pages (name TEXT, page INTEGER, checksum BLOB, data BLOB, PRIMARY KEY (name, page))",
+        )?;
+        Ok(Store { database, cache: BTreeMap::new() })
+    }
+
+    fn fetch(&self, query: &str, parameters: impl rusqlite::Params) -> Result<Option<Vec<u8>>> {
+        let row: Option<([u8; 32], Vec<u8>)> =
+            self.database.prepare_cached(query)?.query_one(parameters, |row| row.try_into()).optional()?;
+        require!(
+            row.iter().all(|(checksum, data)| blake3::hash(data) == *checksum),
+            CorruptState,
+            "the session's file is damaged"
+        );
+        Ok(row.map(|(_, data)| data))
+    }
+
+    /// A value that is read and written whole.
+    pub fn record(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        self.fetch("SELECT checksum, data FROM records WHERE name = ?", [name])
+    }
+
+    pub fn required(&self, name: &str) -> Result<Vec<u8>> {
+        self.record(name)?.ok_or_else(|| error!(CorruptState, "the session's file lacks its {name}"))
+    }
+
+    pub fn set_record(&self, name: &str, data: &[u8]) -> Result<()> {
+        self.database
+            .execute("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", (name, blake3::hash(data).as_bytes(), data))?;
+        Ok(())
+    }
+
+    fn page(&mut self, name: &str, page: usize) -> Result<&mut (Vec<u8>, bool)> {
+        let key = (name.to_owned(), page as i64);
+        if !self.cache.contains_key(&key) {
+            if self.cache.len() >= CACHED_PAGES {
+                self.flush()?;
+            }
+            let data = self.fetch("SELECT checksum, data FROM pages WHERE name = ? AND page = ?", (name, key.1))?;
+            self.cache.insert(key.clone(), (data.unwrap_or_default(), false));
+        }
+        Ok(self.cache.entry(key).or_default())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let mut insert = self.database.prepare_cached("INSERT OR REPLACE INTO pages VALUES (?, ?, ?, ?)")?;
+        for ((name, page), (data, _)) in
+            std::mem::take(&mut self.cache).into_iter().filter(|(_, (_, changed))| *changed)
+        {
+            insert.execute((name, page, blake3::hash(&data).as_bytes(), &data))?;
+        }
+        Ok(())
+    }
+
+    /// Drops every blob and record.
+    pub fn clear(&mut self) -> Result<()> {
+        self.cache.clear();
+        Ok(self.database.execute_batch("DELETE FROM pages; DELETE FROM records")?)
+    }
+
+    pub fn commit(&mut self) -> Result<()> {
+        self.flush()?;
+        Ok(self.database.execute_batch("COMMIT")?)
+    }
+
+    /// After a commit: rewrites the file with what is left in it, so that no freed page keeps a secret.
+    pub fn scrub(&self) -> Result<()> {
+        Ok(self.database.execute_batch("VACUUM")?)
+    }
+}
+
+/// Each page that `range` touches, with the part of it.
+fn pages(range: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
+    let touched = if range.is_empty() { 0..0 } else { range.start / PAGE..range.end.div_ceil(PAGE) };
+    touched.map(move |page| (page, range.start.saturating_sub(page * PAGE)..PAGE.min(range.end - page * PAGE)))
+}
+
+impl Blobs for Store {
+    fn read(&mut self, name: &str, range: Range<usize>) -> weft_protocols::Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(range.len());
+        for (page, part) in pages(range) {
+            bytes.extend_from_slice(
+                self.page(name, page)?.0.get(part).ok_or(weft_protocols::Error::State("a page is missing"))?,
+            );
+        }
+        Ok(bytes)
+    }
+
+    fn write(&mut self, name: &str, offset: usize, mut bytes: &[u8]) -> weft_protocols::Result<()> {
+        for (page, part) in pages(offset..offset + bytes.len()) {
+            let (data, changed) = self.page(name, page)?;
+            require!(part.start <= data.len(), CorruptState, "the session's file lacks part of {name}");
+            data.resize(data.len().max(part.end), 0);
+            data[part.clone()].copy_from_slice(&bytes[..part.len()]);
+            (*changed, bytes) = (true, &bytes[part.len()..]);
+        }
+        Ok(())
+    }
+
+    fn discard(&mut self, name: &str, end: usize) -> weft_protocols::Result<()> {
+        let before = (end / PAGE) as i64;
+        self.cache.retain(|key, _| key.0 != name || key.1 >= before);
+        let delete =
+            || self.database.prepare_cached("DELETE FROM pages WHERE name = ? AND page < ?")?.execute((name, before));
+        delete().map_err(crate::error::Error::from)?;
+        Ok(())
+    }
+}

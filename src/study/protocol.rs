@@ -1,0 +1,255 @@
+//! A study's session: admit it against the budget, link, sum, add noise, open, and sign.
+//!
+//! A release's identity fixes everything that goes into its sums, and each party's noise bits are a keyed function
+//! of that identity. So a retry gives the same release, and the same noise never meets other values.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use weft_protocols::io::{Blobs, Io, Step};
+use weft_protocols::pair::Pair;
+use weft_protocols::random::hash;
+use weft_protocols::sets::store_ids;
+use weft_protocols::{Site, codec, party_of, sums};
+
+use super::release::FORMAT;
+use super::rows::rows;
+use super::{Content, Part, Plan, Release, Study};
+use crate::charter::Charter;
+use crate::decimal::Decimal;
+use crate::error::{Result, error, require};
+use crate::home::{Cost, Debit};
+use crate::identity::{Digest, SIGNATURE_BYTES};
+use crate::linkage::Dummies;
+use crate::session::{Context, Job, PROTOCOL_VERSION, Start, Started};
+use crate::syntax::{self, canonical, to_base64};
+
+const ROWS: &str = "study/rows";
+const SLOTS: &str = "study/slots";
+/// The digest of the link that a site holds, or zeros; and whether it holds the release.
+pub(super) const OFFER_BYTES: usize = size_of::<Digest>() + 1;
+
+#[derive(Serialize, Deserialize)]
+pub struct StudyJob {
+    /// Both in canonical form. The session keeps them whatever the site adopts later.
+    charter: String,
+    study: String,
+    plan: Plan,
+    digest: Digest,
+    patients: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Admitted {
+    AlreadyReleased,
+    Linked,
+    MustLink,
+}
+
+impl Job for StudyJob {
+    const COMMAND: &str = "step";
+
+    fn start(Start { home, charter, job, input, blobs, random }: Start) -> Result<Started<Self>> {
+        require!(input.is_none(), BadRequest, "`step` takes no `input`; a site's data comes from `weft load`");
+        let (study, name) = (Study::new(job, charter)?, &home.identity.name);
+        let plan = Plan::new(&study, charter)?;
+        let (epoch, snapshot) = home.snapshot(charter)?;
+        store_ids(blobs, random, &snapshot.ids, charter.sites[name].capacity)?;
+        blobs.write(
+            ROWS,
+            0,
+            &rows(&study, charter, name, &snapshot).iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>(),
+        )?;
+        let (charter, study) = (canonical(charter), canonical(&study));
+        let digest = hash(
+            "weft study",
+            &[&PROTOCOL_VERSION.to_le_bytes(), charter.as_bytes(), study.as_bytes(), &codec::encode(&plan)?],
+        );
+        Ok(Started { job: StudyJob { charter, study, plan, digest, patients: snapshot.ids.len() }, digest, epoch })
+    }
+
+    fn run(&self, io: &mut Io, context: &Context) -> weft_protocols::Result<Result<String>> {
+        let charter = Charter::parse(&self.charter)?;
+        let id = hash("weft release identity", &[&self.digest, context.epochs.as_flattened()]);
+        let session =
+            Session { job: self, plan: &self.plan, link_id: link_id(&charter, context.epochs), id, charter, context };
+        session.run(io).map(Ok)
+    }
+}
+
+/// All that the linked histogram and its noise depend on. A new column or budget doesn't change it.
+fn link_id(charter: &Charter, epochs: &[Digest]) -> Digest {
+    let guarantee = charter.link_guarantee();
+    let terms = json!([
+        charter.site_names(),
+        charter.sites,
+        charter.ids,
+        guarantee.epsilon.to_string(),
+        guarantee.delta.to_string()
+    ]);
+    hash("weft link identity", &[&PROTOCOL_VERSION.to_le_bytes(), canonical(&terms).as_bytes(), epochs.as_flattened()])
+}
+
+struct Session<'a> {
+    job: &'a StudyJob,
+    plan: &'a Plan,
+    context: &'a Context<'a>,
+    charter: Charter,
+    id: Digest,
+    link_id: Digest,
+}
+
+impl Session<'_> {
+    fn run(&self, io: &mut Io) -> weft_protocols::Result<String> {
+        let (me, home) = (io.me(), self.context.home);
+        match self.admit(io)? {
+            Admitted::AlreadyReleased => {
+                return Ok(home.release(&self.id)?.ok_or_else(|| error!(CorruptState, "a stored release is gone"))?);
+            }
+            Admitted::Linked => {}
+            Admitted::MustLink => {
+                let dummies =
+                    || Ok(Dummies::new(&self.charter).draw(&home.identity.derive("weft link dummies", &self.link_id))?);
+                self.plan.linkage.run(io, dummies, |step, linked| {
+                    home.keep_link(&self.link_id, &self.context.epochs[me], &linked)?;
+                    store_slots(step.blobs, &linked.slots)
+                })?;
+            }
+        }
+        io.step(|step| self.lay_out_rows(step.blobs, me))?;
+        let pair = party_of(me).map(|party| Pair::connect(io, party, &self.plan.choosers())).transpose()?;
+        match &pair {
+            Some(pair) => {
+                self.plan.sums.run(io, pair)?;
+                io.step(|step| self.hand_over_sums(step.blobs))?;
+            }
+            None => self.plan.sums.deal(io)?,
+        }
+        io.stage("noise");
+        self.plan.program.run(io, pair.as_ref(), &home.identity.derive("weft release noise", &self.id))?;
+        self.sign(io)
+    }
+
+    fn study(&self) -> Result<Study> {
+        syntax::typed(&syntax::parse(&self.job.study)?)
+    }
+
+    fn debits(&self) -> Result<[Debit; 2]> {
+        let privacy = self.charter.privacy()?;
+        let debit = |id, epsilon, purpose| Debit { id, cost: Cost { epsilon, delta: privacy.delta.clone() }, purpose };
+        Ok([
+            debit(self.link_id, privacy.link_epsilon.clone(), "linkage".into()),
+            debit(self.id, self.study()?.epsilon(), self.job.study.clone()),
+        ])
+    }
+
+    /// Every site reserves and says so. Each debits, durably, before it sends anything that depends on its data.
+    fn admit(&self, io: &mut Io) -> weft_protocols::Result<Admitted> {
+        let (me, home, privacy) = (io.me(), self.context.home, self.charter.privacy()?);
+        let (traffic, own): (_, Vec<u8>) = io.step(|step| {
+            home.reserve(self.context.session, &self.debits()?, privacy)?;
+            let link = home.link(&self.link_id)?;
+            if let Some(link) = &link {
+                store_slots(step.blobs, &link.slots)?;
+            }
+            let stored = home.release(&self.id)?.is_some_and(|json| {
+                syntax::parse(&json).and_then(|value| Release::verify(&value, &self.charter)).is_ok()
+            });
+            let offer = [&link.map_or([0; 32], |link| link.digest)[..], &[stored.into()]].concat();
+            step.broadcast(&offer)?;
+            Ok(([true, false].map(|with_linkage| self.plan.traffic(with_linkage).moved_by(me)), offer))
+        })?;
+        io.stage("admission");
+        io.expect(traffic[0]);
+        let needs: Vec<_> = io.peers().into_iter().map(|peer| (peer, OFFER_BYTES)).collect();
+        let admitted = io.gather(&needs, |_, mut offers| {
+            home.debit(&self.debits()?, privacy)?;
+            offers.push(own.clone());
+            let one_link = own[..32] != [0; 32] && offers.iter().all(|offer| offer[..32] == own[..32]);
+            Ok(match offers.iter().all(|offer| offer[32] == 1) {
+                true => Admitted::AlreadyReleased,
+                false if one_link => Admitted::Linked,
+                false => Admitted::MustLink,
+            })
+        })?;
+        match admitted {
+            Admitted::AlreadyReleased => io.expect((2 * OFFER_BYTES * needs.len()) as u64),
+            Admitted::Linked => io.expect(traffic[1]),
+            Admitted::MustLink => {}
+        }
+        Ok(admitted)
+    }
+
+    /// Puts each patient's row in their slot, and the row of an absent patient in every other.
+    fn lay_out_rows(&self, blobs: &mut dyn Blobs, me: Site) -> weft_protocols::Result<()> {
+        let (patients, width) = (self.job.patients, 4 * self.plan.fields[me]);
+        let rows = blobs.read(ROWS, 0..(patients + 1) * width)?;
+        let mut by_slot = rows[patients * width..].repeat(self.plan.linkage.slots());
+        for (patient, slot) in blobs.read(SLOTS, 0..4 * patients)?.as_chunks().0.iter().enumerate() {
+            by_slot[u32::from_le_bytes(*slot) as usize * width..][..width]
+                .copy_from_slice(&rows[patient * width..][..width]);
+        }
+        blobs.write(sums::ROWS, 0, &by_slot)
+    }
+
+    fn hand_over_sums(&self, blobs: &mut dyn Blobs) -> weft_protocols::Result<()> {
+        let mut totals = self.plan.sums.totals(blobs)?.into_iter();
+        self.plan.groups.iter().try_for_each(|group| {
+            let shares: Vec<u64> = totals.by_ref().take(group.length).collect();
+            blobs.write(&group.sums.blob(), 0, &self.plan.program.ring(group.sums).encode(&shares))
+        })
+    }
+
+    fn content(&self, step: &mut Step, me: Site) -> Result<serde_json::Value> {
+        let (study, program) = (self.study()?, &self.plan.program);
+        let mut statistics: Vec<Vec<Part>> = study.statistics.iter().map(|_| vec![]).collect();
+        for (index, group) in self.plan.groups.iter().enumerate() {
+            let opened = program.output(step.blobs, me, index)?.unwrap_or_default();
+            let values = program
+                .ring(program.outputs()[index].0)
+                .signed_values(&opened)
+                .map(|value| Decimal::from_exact(value.into()));
+            let noise = Decimal::from_exact(group.noise.parameter().clone());
+            statistics[group.statistic].push(Part { kind: group.kind, noise, values: values.collect() });
+        }
+        let epochs = self.charter.site_names().into_iter().zip(self.context.epochs);
+        Ok(json!(Content {
+            format: FORMAT,
+            id: to_base64(&self.id),
+            charter: to_base64(&self.charter.digest()),
+            epochs: epochs.map(|(name, epoch)| (name.into(), to_base64(epoch))).collect(),
+            epsilon: study.epsilon(),
+            delta: self.charter.privacy()?.delta.clone(),
+            mechanism: self.plan.mechanism,
+            distance_bits: self.plan.distance_bits,
+            study,
+            statistics,
+        }))
+    }
+
+    fn sign(&self, io: &mut Io) -> weft_protocols::Result<String> {
+        io.stage("sign");
+        let (me, peers, home) = (io.me(), io.peers(), self.context.home);
+        let own: Vec<u8> = io.step(|step| {
+            let signature = home.identity.sign(&Release::digest(&self.content(step, me)?));
+            step.broadcast(&signature).map(|()| signature.to_vec())
+        })?;
+        io.gather(&peers.iter().map(|&peer| (peer, SIGNATURE_BYTES)).collect::<Vec<_>>(), |step, mut signatures| {
+            signatures.insert(me, own);
+            let signatures = self
+                .charter
+                .site_names()
+                .into_iter()
+                .zip(signatures)
+                .map(|(name, signature)| (name.into(), to_base64(&signature)));
+            let release = json!(Release { content: self.content(step, me)?, signatures: signatures.collect() });
+            Release::verify(&release, &self.charter)
+                .map_err(|cause| error!(CorruptState, "the sites signed different releases: {}", cause.message))?;
+            home.keep_release(&self.id, &release.to_string())?;
+            Ok(release.to_string())
+        })
+    }
+}
+
+fn store_slots(blobs: &mut dyn Blobs, slots: &[u32]) -> weft_protocols::Result<()> {
+    blobs.write(SLOTS, 0, &slots.iter().flat_map(|slot| slot.to_le_bytes()).collect::<Vec<_>>())
+}

@@ -1,0 +1,81 @@
+//! The release: noisy integers and the exact parameters behind them, signed by every site.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use weft_protocols::random::hash;
+
+use super::{Kind, Mechanism, Study};
+use crate::charter::Charter;
+use crate::decimal::Decimal;
+use crate::error::{Result, error, require};
+use crate::identity::Digest;
+use crate::syntax::{canonical, from_base64, to_base64, typed};
+
+pub const FORMAT: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Release {
+    /// A [`Content`]. It is signed as it stands, so that nothing in it goes unsigned.
+    pub content: Value,
+    pub signatures: BTreeMap<String, String>,
+}
+
+/// Every number that could lose digits in another program's JSON is a string.
+#[derive(Serialize, Deserialize)]
+pub struct Content {
+    pub format: u64,
+    pub id: String,
+    pub charter: String,
+    pub epochs: BTreeMap<String, String>,
+    pub study: Study,
+    pub epsilon: Decimal,
+    pub delta: Decimal,
+    pub mechanism: Mechanism,
+    pub distance_bits: usize,
+    /// The parts of each statistic.
+    pub statistics: Vec<Vec<Part>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Part {
+    pub kind: Kind,
+    /// The Laplace scale or the Gaussian σ.
+    pub noise: Decimal,
+    pub values: Vec<Decimal>,
+}
+
+impl Release {
+    /// What the sites sign.
+    pub fn digest(content: &Value) -> Digest {
+        hash("weft release", &[canonical(content).as_bytes()])
+    }
+
+    /// The content, if every site of `charter` signed it.
+    pub fn verify(value: &Value, charter: &Charter) -> Result<Content> {
+        let release: Release = typed(value).map_err(|cause| cause.at("not a release"))?;
+        let format = &release.content["format"];
+        require!(*format == FORMAT, BadRequest, "the release has format {format}, and this weft reads format {FORMAT}");
+        require!(
+            release.content["charter"] == to_base64(&charter.digest()),
+            CharterMismatch,
+            "the release was made under another charter"
+        );
+        if let Some(stranger) = release.signatures.keys().find(|name| !charter.sites.contains_key(*name)) {
+            return Err(error!(PeerNotRecognized, "the release is signed by {stranger:?}, who is not in the charter"));
+        }
+        let digest = Release::digest(&release.content);
+        for (name, pin) in &charter.sites {
+            let signature =
+                release.signatures.get(name).and_then(|signature| from_base64(signature)).unwrap_or_default();
+            require!(
+                pin.key.verifies(&digest, &signature),
+                BadRequest,
+                "the signature of {name:?} is missing or doesn't match: the release was changed"
+            );
+        }
+        typed(&release.content)
+    }
+}

@@ -1,0 +1,106 @@
+//! Reading JSON and TOML into types, with errors that name the field.
+
+use std::path::Path;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
+
+use crate::error::{Result, error, unusable};
+
+pub fn to_base64(bytes: &[u8]) -> String {
+    URL_SAFE_NO_PAD.encode(bytes)
+}
+
+/// Only the canonical encoding is accepted.
+pub fn from_base64(text: &str) -> Option<Vec<u8>> {
+    URL_SAFE_NO_PAD.decode(text).ok()
+}
+
+pub fn typed<T: DeserializeOwned>(value: &Value) -> Result<T> {
+    serde_path_to_error::deserialize(value).map_err(|cause| error!(BadRequest, "{cause}"))
+}
+
+/// Compact JSON with sorted keys.
+pub fn canonical(value: &impl Serialize) -> String {
+    serde_json::json!(value).to_string()
+}
+
+/// UTF-8, or UTF-16 with a byte-order mark.
+pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = std::fs::read(path).map_err(unusable(path))?;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err(error!(BadRequest, "{} is not UTF-8; save it as that", path.display())),
+    }
+}
+
+/// JSON if it starts with a brace, which TOML never does; otherwise TOML.
+pub fn parse(text: &str) -> Result<Value> {
+    if text.trim_start().starts_with('{') {
+        return serde_json::from_str(text).map_err(|cause| error!(BadRequest, "malformed JSON: {cause}"));
+    }
+    from_toml(toml::from_str(text).map_err(|cause| error!(BadRequest, "{cause}"))?)
+}
+
+/// JSON has no infinity, and a null in its place would read as a field left out.
+fn from_toml(value: toml::Value) -> Result<Value> {
+    Ok(match value {
+        toml::Value::Float(number) if !number.is_finite() => {
+            return Err(error!(BadRequest, "{number} is not a finite number"));
+        }
+        toml::Value::Array(items) => items.into_iter().map(from_toml).collect::<Result<_>>()?,
+        toml::Value::Table(table) => {
+            let entries = table
+                .into_iter()
+                .map(|(key, value)| Ok((key.clone(), from_toml(value).map_err(|cause| cause.at(key))?)));
+            Value::Object(entries.collect::<Result<_>>()?)
+        }
+        other => serde_json::json!(other),
+    })
+}
+
+pub fn read(path: &Path) -> Result<Value> {
+    parse(&read_text(path)?).map_err(|cause| cause.at(path.display()))
+}
+
+/// The items of a list. R writes a list of one as the item alone.
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), |items| items)
+}
+
+/// For `deserialize_with`: a list, as [`items`] sees it.
+pub fn list<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> std::result::Result<Vec<T>, D::Error> {
+    let value = Value::deserialize(deserializer)?;
+    let item = |(at, item)| typed(item).map_err(|cause| D::Error::custom(format!("item {at}: {}", cause.message)));
+    items(&value).iter().enumerate().map(item).collect()
+}
+
+pub fn optional_list<'de, D: Deserializer<'de>, T: DeserializeOwned>(
+    deserializer: D,
+) -> std::result::Result<Option<Vec<T>>, D::Error> {
+    list(deserializer).map(Some)
+}
+
+/// A level, or an `absent` value. A number or a Boolean stands for its text.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Label(pub String);
+
+impl<'de> Deserialize<'de> for Label {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Label, D::Error> {
+        match Value::deserialize(deserializer)? {
+            Value::String(text) => Ok(Label(text)),
+            scalar @ (Value::Number(_) | Value::Bool(_)) => Ok(Label(scalar.to_string())),
+            other => Err(D::Error::custom(format!("expected text, found {other}"))),
+        }
+    }
+}
+
+/// What is left of a header or a level without its case, its stray spaces and the way its accents are composed.
+pub fn fold(text: &str) -> String {
+    let folded: String = caseless::default_case_fold_str(&text.nfkd().collect::<String>()).nfkc().collect();
+    folded.split_whitespace().collect::<Vec<_>>().join(" ")
+}
