@@ -1,0 +1,95 @@
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+#[test]
+fn the_demo_prints_estimates_beside_the_pooled_truth() {
+    let printed = text(weft(&["demo"], b"")).unwrap();
+    let cells = |start: &str| -> Vec<f64> {
+        let line = printed.lines().find_map(|line| line.trim().strip_prefix(start)).unwrap();
+        line.split_whitespace().map(|cell| cell.parse().unwrap()).collect()
+    };
+    // The pooled values are from pandas, on the example files.
+    for (start, truth, tolerance) in
+        [("n     free, good", 443.0, 60.0), ("mean  visits", 2.838, 1.0), ("cor   visits, coinsurance", -0.07521, 0.4)]
+    {
+        let &[estimate, low, high, pooled] = &cells(start)[..] else { panic!("{printed}") };
+        assert!(
+            pooled == truth && (estimate - truth).abs() < tolerance && low < estimate && estimate < high,
+            "{printed}"
+        );
+    }
+    assert!(printed.contains("MB in") && printed.contains("rounds"));
+}
+
+#[test]
+fn init_repeats_its_key_and_keeps_its_name() {
+    let sites = Sites::new(&[1, 1], json!({}));
+    assert_eq!(sites.run("a", &["init", "--name", "a"]).unwrap().trim(), sites.charter["sites"]["a"]["key"]);
+    refused(sites.run("a", &["init", "--name", "b"]), &["already the home of \"a\""]);
+    refused(sites.run("c", &["init", "--name", "two words"]), &["name"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_home_is_for_its_owner_alone() {
+    use std::os::unix::fs::PermissionsExt;
+    let sites = two_sites(0..5, 0..5, json!({}));
+    sites.study(&table_study()).unwrap();
+    let paths = ["a", "a/site.db", "a/sessions"]
+        .map(|name| sites.path(name).into())
+        .into_iter()
+        .chain(sites.session_files("a"));
+    assert!(paths.into_iter().all(|path| std::fs::metadata(path).unwrap().permissions().mode() & 0o077 == 0));
+    std::fs::set_permissions(sites.path("a"), PermissionsExt::from_mode(0o755)).unwrap();
+    refused(sites.study(&table_study()), &["not_allowed", "chmod 700"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn run_reaches_sites_by_shell_or_folder_and_survives_lost_processes() {
+    let sites = two_sites(0..100, 50..150, json!({}));
+    let (study, out) =
+        (sites.write("study.toml", toml::to_string(&table_study()).unwrap()), sites.path("release.json"));
+    let run = |options: &[&str]| {
+        text(weft(
+            &[&["run", &sites.path("charter.toml"), &study, "--local", &format!("a={}", sites.path("a"))], options]
+                .concat(),
+            b"",
+        ))
+    };
+    // It greets, answers one request and hangs up.
+    let flaky = format!("b=echo Welcome; head -n 1 | '{WEFT}' step --stream --home '{}'", sites.path("b"));
+    refused(run(&[]), &["give each of"]);
+    refused(run(&["--site", &flaky, "--out", &sites.path("nowhere/release.json")]), &["nowhere"]);
+    refused(run(&["--site", "b=true"]), &["b: no response"]);
+    assert_eq!(sites.spent(), [0.0; 2]);
+    run(&["--site", &flaky, "--out", &out, "--max-bytes", "20000"]).unwrap();
+    let release: Value = serde_json::from_slice(&std::fs::read(&out).unwrap()).unwrap();
+    assert_pooled(&sites, &release, 50..100);
+    assert_eq!(
+        serde_json::from_str::<Value>(&run(&["--local", &format!("b={}", sites.path("b"))]).unwrap()).unwrap(),
+        release
+    );
+
+    let women_who_smoke = (50..100).filter(|&at| (sex(at), smoker(at)) == ("F", "yes")).count().to_string();
+    let report = sites.analyse("report", &release, &[]).unwrap();
+    assert!(
+        report.lines().any(|line| line.split_whitespace().take(4).eq(["n", "F,", "yes", &women_who_smoke])),
+        "{report}"
+    );
+}
+
+#[test]
+fn capabilities_lists_versions_commands_and_limits() {
+    let listed: Value = serde_json::from_str(&text(weft(&["capabilities"], b"")).unwrap()).unwrap();
+    let commands =
+        ["init", "adopt", "load", "step", "run", "verify", "report", "plan", "psi", "triples", "compute", "demo"];
+    assert!(commands.iter().all(|command| listed["commands"].as_array().unwrap().contains(&json!(command))));
+    assert!(
+        listed["version"] == env!("CARGO_PKG_VERSION")
+            && listed["limits"]["max_ring"] == 4096
+            && listed["cpu_features"].is_array()
+    );
+    assert!(text(weft(&["capabilities", "--format", "text"], b"")).unwrap().contains("max_ring = 4096"));
+}
