@@ -1,12 +1,14 @@
 //! Reading JSON and TOML into types, with errors that name the field.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use serde::de::{DeserializeOwned, Error as _};
+use serde::de::{DeserializeOwned, Error as _, MapAccess};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
+use serde_untagged::UntaggedEnumVisitor;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::error::{Result, error, unusable};
@@ -41,9 +43,35 @@ pub fn read_text(path: &Path) -> Result<String> {
 /// JSON if it starts with a brace, which TOML never does; otherwise TOML.
 pub fn parse(text: &str) -> Result<Value> {
     if text.trim_start().starts_with('{') {
-        return serde_json::from_str(text).map_err(|cause| error!(BadRequest, "malformed JSON: {cause}"));
+        return parse_json(text);
     }
     from_toml(toml::from_str(text).map_err(|cause| error!(BadRequest, "{cause}"))?)
+}
+
+/// A repeated key is refused: readers disagree on which one counts, and a signature would cover only one.
+pub fn parse_json(text: &str) -> Result<Value> {
+    let value = serde_json::from_str::<UniqueKeys>(text).and_then(|_| serde_json::from_str(text));
+    value.map_err(|cause| error!(BadRequest, "malformed JSON: {cause}"))
+}
+
+struct UniqueKeys;
+
+impl<'de> Deserialize<'de> for UniqueKeys {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<UniqueKeys, D::Error> {
+        let visitor = UntaggedEnumVisitor::new().unit(|| Ok(UniqueKeys)).bool(|_| Ok(UniqueKeys));
+        let visitor = visitor.i128(|_| Ok(UniqueKeys)).f64(|_| Ok(UniqueKeys)).string(|_| Ok(UniqueKeys));
+        let visitor =
+            visitor.seq(|items| items.deserialize::<Vec<UniqueKeys>>().map(|_| UniqueKeys)).map(|mut fields| {
+                let mut seen = HashSet::new();
+                while let Some((key, UniqueKeys)) = fields.next_entry::<String, _>()? {
+                    if let Some(key) = seen.replace(key) {
+                        return Err(serde::de::Error::custom(format_args!("the key {key:?} is repeated")));
+                    }
+                }
+                Ok(UniqueKeys)
+            });
+        visitor.deserialize(deserializer)
+    }
 }
 
 /// JSON has no infinity, and a null in its place would read as a field left out.

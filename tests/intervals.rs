@@ -9,6 +9,7 @@ use weft::study::{Content, Plan, Study};
 use weft_circuits::noise::Noise;
 
 type Rng = chacha20::ChaCha20Rng;
+type Shape = fn(&mut Rng) -> [f64; 2];
 
 fn charter(epsilon: f64) -> Charter {
     let site = |seed| json!({"key": Identity::new("site".into(), [seed; 32]).public(), "capacity": 100_000});
@@ -33,7 +34,7 @@ fn draw(rng: &mut Rng, noise: &Noise) -> i64 {
 }
 
 /// For the mean and variance of x and its correlation with y: how often an interval is given, and how often it covers.
-fn coverage(patient: fn(&mut Rng) -> [f64; 2], patients: usize, epsilon: f64, runs: usize) -> [[f64; 2]; 3] {
+fn coverage(patient: Shape, patients: usize, epsilon: f64, runs: usize) -> [[f64; 2]; 3] {
     let (charter, mut rng) = (charter(epsilon), Rng::seed_from_u64(patients as u64));
     let population: Vec<[f64; 2]> = (0..200_000).map(|_| patient(&mut rng)).collect();
     let mean = |value: &dyn Fn(&[f64; 2]) -> f64| population.iter().map(value).sum::<f64>() / population.len() as f64;
@@ -98,8 +99,7 @@ fn rare(rng: &mut Rng) -> [f64; 2] {
     [x, uniform(rng) < if x { 0.7 } else { 0.03 }].map(f64::from)
 }
 
-const SHAPES: [(&str, fn(&mut Rng) -> [f64; 2]); 4] =
-    [("flat", flat), ("bell", bell), ("skewed", skewed), ("rare", rare)];
+const SHAPES: [(&str, Shape); 4] = [("flat", flat), ("bell", bell), ("skewed", skewed), ("rare", rare)];
 
 #[test]
 fn intervals_cover_whether_noise_or_sampling_dominates() {

@@ -56,7 +56,8 @@ def envelopes() -> Json:
         sent = []
         for seq, plain in enumerate([hellos[sender], transcript + messages[0], messages[1]]):
             header = digest("weft envelope header", u64(1), session.encode(), sender.encode(), recipient.encode(), u64(seq))
-            body = AESGCM(key).encrypt(u64(seq) + bytes(4), plain, header) if seq else plain
+            nonce = rng.randbytes(12)
+            body = nonce + AESGCM(key).encrypt(nonce, plain, header) if seq else plain
             signature = signers[sender].sign(digest("weft envelope", header, blake3(body).digest()))
             sent.append({"v": 1, "session": session, "from": sender, "to": recipient, "seq": seq, "body": b64(body), "sig": b64(signature)})
         return sent

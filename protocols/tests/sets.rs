@@ -3,8 +3,8 @@ mod support;
 use std::collections::{BTreeSet, HashMap};
 
 use curve25519_dalek::Scalar;
-use support::{Outcome, random, run};
-use weft_protocols::random::hash;
+use support::{Outcome, random, run, secret};
+use weft_protocols::random::{Random, hash};
 use weft_protocols::sets::link::Linkage;
 use weft_protocols::sets::{Id, group, psi, store_ids};
 
@@ -25,7 +25,7 @@ fn cohorts(sites: usize) -> Vec<Vec<usize>> {
 fn intersect(cohorts: &[Vec<usize>], capacities: &[usize], frame: usize) -> Outcome<Vec<u32>> {
     run(cohorts.len(), frame, 1, |io| {
         let me = io.me();
-        io.step(|step| store_ids(step.blobs, step.random, &ids(&cohorts[me]), capacities[me]))?;
+        io.step(|step| store_ids(step.blobs, &mut step.random, &ids(&cohorts[me]), capacities[me]))?;
         psi::intersect(io, capacities)
     })
 }
@@ -33,7 +33,7 @@ fn intersect(cohorts: &[Vec<usize>], capacities: &[usize], frame: usize) -> Outc
 fn link(cohorts: &[Vec<usize>], linkage: &Linkage, dummies: &[usize]) -> Outcome<([u8; 32], Vec<u32>)> {
     run(cohorts.len(), 5000, 2, |io| {
         let me = io.me();
-        io.step(|step| store_ids(step.blobs, step.random, &ids(&cohorts[me]), linkage.capacities[me]))?;
+        io.step(|step| store_ids(step.blobs, &mut step.random, &ids(&cohorts[me]), linkage.capacities[me]))?;
         linkage.run(io, || Ok(dummies.to_vec()), |_, linked| Ok((linked.digest, linked.slots)))
     })
 }
@@ -87,16 +87,10 @@ fn traffic_is_the_same_for_any_overlap_and_any_dummies() {
 fn site_one_sees_the_multiplicities_plus_the_dummies_and_no_repeated_ciphertext() {
     let (linkage, cohorts) =
         (Linkage { capacities: vec![30; 3], most_dummies: 5 }, [0..30, 20..45, 27..50].map(Vec::from_iter));
-    let outcome = run(3, 1 << 20, 9, |io| {
-        let me = io.me();
-        let seed: [u8; 32] = io.step(|step| {
-            store_ids(step.blobs, step.random, &ids(&cohorts[me]), 30)?;
-            *step.random = random(me as u64);
-            Ok(random(me as u64).array())
-        })?;
-        linkage.run(io, || Ok(vec![4, 2]), |_, _| Ok(seed))
-    });
-    let mut secrets = weft_protocols::random::Random::new(outcome.results[1]);
+    let outcome = link(&cohorts, &linkage, &[4, 2]);
+    // Its seed is the first thing drawn in its second step; the first step's result was empty.
+    let history: [u8; 32] = hash("weft step history", &[&[0; 32], &[]]);
+    let mut secrets = Random::new(Random::new(hash("weft step randomness", &[&secret(2, 1), &history])).array());
     let key: Scalar = [secrets.scalar(), secrets.scalar(), secrets.scalar()][2];
     let points = group::decode(&outcome.stream(0, 1)[90 * 32..][..linkage.slots() * 64]).unwrap();
     assert_eq!(points.iter().map(|point| point.compress().to_bytes()).collect::<BTreeSet<_>>().len(), points.len());

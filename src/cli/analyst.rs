@@ -112,7 +112,7 @@ pub fn relay(
     let asked = Study::new(study, charter)?;
     let style = ProgressStyle::with_template("{msg:9} {wide_bar} {decimal_bytes} of {decimal_total_bytes}, {elapsed}");
     let bar = ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-    let outcome = Relay { sites, job: study, inputs: &[], max_bytes: Some(max_bytes) }.run(|progress| {
+    let outcome = Relay { sites, charter, job: study, inputs: &[], max_bytes: Some(max_bytes) }.run(|progress| {
         bar.set_length(progress.total.max(1));
         bar.set_position(progress.done);
         bar.set_message(progress.stage.replace(char::is_control, ""));

@@ -10,7 +10,7 @@ use super::{Format, HomeOption, print, say};
 use crate::charter::Charter;
 use crate::data::{self, Mark, Summary};
 use crate::decimal::Decimal;
-use crate::error::{Result, unusable};
+use crate::error::{Result, error, unusable};
 use crate::home::Home;
 use crate::report::text::aligned;
 use crate::syntax::{read_text, to_base64};
@@ -39,6 +39,11 @@ pub enum Command {
         home: HomeOption,
         #[arg(long, value_enum, default_value_t)]
         format: Format,
+    },
+    /// Erase all of the site's sessions now, and the data that they hold
+    Cancel {
+        #[command(flatten)]
+        home: HomeOption,
     },
     /// List what the site has spent its budget on
     Log {
@@ -83,6 +88,7 @@ impl Command {
             Command::Adopt { home, charter } => adopt(&home.open()?, &charter),
             Command::Load(load) => load.run(),
             Command::Status { home, format } => format.print(&status(&home.open()?)?, status_text),
+            Command::Cancel { home } => home.open()?.cancel_sessions(),
             Command::Log { home, format } => {
                 let debits = home.open()?.debits()?;
                 let entry = |(time, cost, purpose): &(String, crate::home::Cost, String)| json!({"time": time, "epsilon": cost.epsilon.to_f64(), "delta": cost.delta.to_f64(), "purpose": purpose});
@@ -134,6 +140,8 @@ impl Load {
         } else {
             Box::new(std::fs::File::open(&self.file).map_err(unusable(&self.file))?)
         };
+        let id_columns =
+            u8::try_from(self.id.len()).map_err(|_| error!(TooLarge, "`--id` names at most 255 columns"))?;
         let options = data::Options { id: self.id, encoding: self.encoding, decimal: self.decimal };
         let (snapshot, summary) =
             data::read(&charter, name, file, &options).map_err(|cause| cause.at(self.file.display()))?;
@@ -141,7 +149,12 @@ impl Load {
             .snapshot_info()?
             .is_none_or(|old| old.digest != snapshot.digest() || old.schema != charter.schema_of(name));
         if !self.dry_run {
-            home.freeze(&charter, &snapshot)?;
+            home.freeze(&charter, &snapshot, id_columns)?;
+            if home.open_sessions()? > 0 {
+                say(
+                    "Open sessions keep their copy of the old data until they end or expire; `weft cancel` erases them now.",
+                );
+            }
         }
         self.format.print(
             &Loaded { summary, changed, dry_run: self.dry_run },

@@ -39,7 +39,7 @@ pub fn run() -> Result<()> {
             file.as_bytes(),
             &data::Options { id: vec!["patient_id".into()], ..Default::default() },
         )?;
-        home.freeze(&charter, &snapshot)?;
+        home.freeze(&charter, &snapshot, 1)?;
         let columns: Vec<_> = summary.columns.into_iter().map(|column| column.name).collect();
         print(format!("The {name} has {} patients, with {}.\n", summary.patients, columns.join(", ")).as_bytes())?;
         snapshots.push((columns, snapshot));

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::numbers::Numbers;
 use crate::charter::Column;
+use crate::decimal::Decimal;
 use crate::error::{Result, error};
 use crate::syntax::fold;
 
@@ -11,7 +12,7 @@ use crate::syntax::fold;
 const MISSING: [&str; 13] =
     ["", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "#null!", "\\n", "."];
 
-fn is_missing(cell: &str) -> bool {
+pub fn is_missing(cell: &str) -> bool {
     let special = matches!(cell.as_bytes(), [b'.', code] if code.is_ascii_alphabetic() || *code == b'_');
     special || MISSING.iter().any(|spelling| spelling.eq_ignore_ascii_case(cell))
 }
@@ -46,20 +47,28 @@ impl<'a> ColumnReader<'a> {
         Ok(())
     }
 
-    /// A level named like a missing value is that level.
+    /// A cell that spells a missing value is a level only if the charter spells a level just so.
     fn level(&self, cell: &str) -> Result<f64> {
-        let known = self.folded.get(&fold(cell)).copied().or(is_missing(cell).then_some(f64::NAN));
-        known.or_else(|| self.numeric_level(cell)).ok_or_else(|| {
-            let levels: Vec<&str> = self.column.levels.iter().map(|level| level.0.as_str()).take(20).collect();
-            error!(BadRequest, "{cell:?} is not one of the charter's levels {levels:?}")
-        })
+        let found = self.folded.get(&fold(cell)).copied();
+        match found.map(|index| &self.column.levels[index as usize].0) {
+            None if is_missing(cell) => Ok(f64::NAN),
+            Some(level) if is_missing(cell) && level != cell => Err(error!(
+                BadRequest,
+                "{cell:?} may be missing or the level {level:?}; spell it as the level, or leave it blank"
+            )),
+            _ => found.or_else(|| self.numeric_level(cell)).ok_or_else(|| {
+                let levels: Vec<&str> = self.column.levels.iter().map(|level| level.0.as_str()).take(20).collect();
+                error!(BadRequest, "{cell:?} is not one of the charter's levels {levels:?}")
+            }),
+        }
     }
 
-    /// pandas writes the level 1 as 1.0 when the column has a gap, and Excel writes 01 as 1.
+    /// pandas writes the level 1 as 1.0 when the column has a gap, and Excel writes 01 as 1. Software never adds
+    /// a leading zero, so a cell that has one is another code.
     fn numeric_level(&self, cell: &str) -> Option<f64> {
-        let number = |text: &str| text.strip_suffix(",0").unwrap_or(text).parse::<f64>().ok();
-        let value = number(cell)?;
-        let mut equal = self.folded.iter().filter(|(level, _)| number(level) == Some(value));
+        let padded = matches!(cell.as_bytes(), [b'0', b'0'..=b'9', ..]);
+        let value: Decimal = cell.strip_suffix(",0").unwrap_or(cell).parse().ok().filter(|_| !padded)?;
+        let mut equal = self.folded.iter().filter(|(level, _)| level.parse().as_ref() == Ok(&value));
         equal.next().filter(|_| equal.next().is_none()).map(|(_, &index)| index)
     }
 }

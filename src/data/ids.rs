@@ -7,9 +7,10 @@ use unicode_normalization::UnicodeNormalization;
 use weft_protocols::random::hash;
 use weft_protocols::sets::Id;
 
+use super::cells::is_missing;
 use crate::error::{Error, Result, error, require};
 
-/// Case matters here, since Na and Null are surnames.
+/// In an id of several columns case matters, since Na and Null are surnames.
 const BLANK: [&str; 13] = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N", "."];
 const TOTALS: [&str; 4] = ["total", "totals", "grand total", "subtotal"];
 /// Excel writes up to this many digits in full; a double holds up to 15.
@@ -95,9 +96,17 @@ impl Numeral<'_> {
 }
 
 impl IdRule {
+    /// Whether an id that [`IdRule::id`] accepted has an exponent in place of digits. R writes the odd round id so,
+    /// but a column full of them was rounded.
+    pub fn is_abbreviated(self, cell: &str) -> bool {
+        self == IdRule::Integer && cell.len() <= EXCEL_DIGITS && cell.contains(['e', 'E'])
+    }
+
     /// The id that a row's id cells make, unless one is blank. An error comes with the cell's position.
     pub fn id(self, cells: &[&str]) -> std::result::Result<Option<Id>, (usize, Error)> {
-        if cells.iter().any(|cell| BLANK.contains(cell)) {
+        let placeholder =
+            |only: &str| is_missing(only) || only.eq_ignore_ascii_case("none") || matches!(only, "-" | "?");
+        if cells.iter().any(|cell| BLANK.contains(cell)) || matches!(cells, [only] if placeholder(only)) {
             return Ok(None);
         }
         let parts = cells.iter().enumerate().map(|(at, cell)| self.canonical(cell).map_err(|cause| (at, cause)));
@@ -107,7 +116,7 @@ impl IdRule {
 
     fn canonical(self, text: &str) -> Result<Cow<'_, str>> {
         require!(
-            !TOTALS.iter().any(|total| total.eq_ignore_ascii_case(text)),
+            !TOTALS.iter().any(|total| total.eq_ignore_ascii_case(text)) && !text.ends_with(" rows)"),
             BadRequest,
             "{text:?} looks like a row of totals; remove it"
         );

@@ -27,9 +27,9 @@ pub fn column(reader: &ColumnReader, all: &[ColumnReader], patients: &[&[(Id, u3
                 .filter(|value| !value.is_nan()),
         );
         values.sort_unstable_by(f64::total_cmp);
-        if rule == Merge::Sum && !values.is_empty() {
+        if rule == Merge::Sum && values.len() > 1 {
             // The bounds of a sum are those of the total.
-            let total = values.drain(..).sum();
+            let total = tidy(values.drain(..).sum());
             values.push(total);
         }
         summary.clipped += usize::from(values.iter().any(|value| !(low..=high).contains(value)));
@@ -37,7 +37,9 @@ pub fn column(reader: &ColumnReader, all: &[ColumnReader], patients: &[&[(Id, u3
         let merged = match (rule, &values[..]) {
             (_, [only]) | (Merge::Min, [only, ..]) | (Merge::Max, [.., only]) => *only,
             (_, [first, .., last]) if first == last => *first,
-            (Merge::Mean, [first, .., last]) => (values.iter().sum::<f64>() / values.len() as f64).clamp(*first, *last),
+            (Merge::Mean, [first, .., last]) => {
+                tidy(values.iter().sum::<f64>() / values.len() as f64).clamp(*first, *last)
+            }
             _ => f64::NAN,
         };
         summary.missing += usize::from(merged.is_nan());
@@ -45,6 +47,11 @@ pub fn column(reader: &ColumnReader, all: &[ColumnReader], patients: &[&[(Id, u3
         if merged.is_nan() { f64::NAN } else { merged + 0.0 }
     });
     (merged.collect(), summary)
+}
+
+/// Rounds to 15 digits, so that 0.1 + 0.7 is the 0.8 that a break or a filter names.
+fn tidy(value: f64) -> f64 {
+    format!("{value:.14e}").parse().unwrap_or(value)
 }
 
 /// The earliest event, else the last follow-up. An event without a time outranks any follow-up, or a patient known

@@ -92,22 +92,29 @@ pub fn read(charter: &Charter, site: &str, file: impl Read, options: &Options) -
     let mut numbers = Numbers::new(table.separator(), options.decimal);
     let mut readers: Vec<_> = columns.iter().map(|(name, column)| ColumnReader::new(name, column)).collect();
 
-    let (mut ids, mut left_out) = (Vec::<(Id, u32)>::new(), 0);
+    let (mut ids, mut left_out, mut abbreviated) = (Vec::<(Id, u32)>::new(), 0, 0);
     while let Some(row) = table.next_row()? {
         let (id_cells, cells) = row.cells.split_at(options.id.len());
         let place = |name: &str| format!("line {}, column {name:?}", row.line);
+        require!(id_cells != options.id, BadRequest, "line {}: the header is repeated; remove it", row.line);
         let Some(id) = rule.id(id_cells).map_err(|(at, cause)| cause.at(place(&options.id[at])))? else {
             left_out += 1;
             continue;
         };
         require!(ids.len() < MAX_ROWS, TooLarge, "a file has at most {MAX_ROWS} rows");
         ids.push((id, ids.len() as u32));
+        abbreviated += usize::from(id_cells.iter().any(|cell| rule.is_abbreviated(cell)));
         for (reader, cell) in readers.iter_mut().zip(cells) {
             let name = reader.name;
             reader.push(cell, &mut numbers, || place(name)).map_err(|cause| cause.at(place(name)))?;
         }
     }
     numbers.finish()?;
+    require!(
+        abbreviated < 10 || 2 * abbreviated < ids.len(),
+        BadRequest,
+        "most ids have an exponent, so they may have lost digits; export them as text"
+    );
 
     ids.sort_unstable();
     let patients: Vec<&[(Id, u32)]> = ids.chunk_by(|a, b| a.0 == b.0).collect();

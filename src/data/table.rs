@@ -22,8 +22,22 @@ pub struct Table<R> {
     reader: csv::Reader<Text<R>>,
     record: StringRecord,
     header: Header,
-    /// Whether rows start with a name that has no header, as R's `write.table` saves them.
-    row_names: Option<bool>,
+    /// Whether the header, and the number that starts the next line, are in quotes.
+    quoted_like_r: bool,
+    layout: Option<Layout>,
+    rows: u64,
+}
+
+/// How rows line up with the header. The first row decides, and all must agree.
+#[derive(Clone, Copy, PartialEq)]
+enum Layout {
+    Level,
+    /// One more cell, which is empty.
+    Trailing,
+    /// One more cell, a row name without a header, as R's `write.table` saves it.
+    Named,
+    /// The same without quotes, which is certain only while the names count up from 1.
+    Numbered,
 }
 
 pub struct Row<'a> {
@@ -50,7 +64,9 @@ fn unreadable(cause: impl std::fmt::Display) -> Error {
 
 /// A cell without its padding. A space before an opening quote keeps the parser from seeing the quotes.
 fn clean(cell: &str) -> &str {
-    let padding = |c: char| c.is_whitespace() || matches!(c, '\0' | '\u{200b}' | '\u{feff}');
+    let padding = |c: char| {
+        c.is_whitespace() || matches!(c, '\0' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{feff}')
+    };
     let bare = cell.trim_matches(padding);
     let quoted = bare.strip_prefix("=\"").or_else(|| bare.strip_prefix('"').filter(|_| cell.starts_with(padding)));
     quoted.and_then(|inner| inner.strip_suffix('"')).map_or(bare, |inner| inner.trim_matches(padding))
@@ -113,13 +129,16 @@ impl<R: Read> Table<R> {
         let mut text = LineFeeds { inner: decoded, after_return: false };
         let mut head = Vec::new();
         text.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(unreadable)?;
+        require!(wanted.iter().all(|name| !name.trim().is_empty()), BadRequest, "`--id` has an empty column name");
         let header = Header::find(&head, wanted)?;
+        let mut lines = head.split(|&byte| byte == b'\n').filter(|line| !line.is_empty()).skip(header.after);
+        let quoted_like_r = matches!((lines.next(), lines.next()), (Some([b'"', ..]), Some([b'"', b'0'..=b'9', ..])));
         let (mut reader, mut record) =
             (parser(header.separator, Cursor::new(head).chain(text.chain(END.as_bytes()))), StringRecord::new());
         for _ in 0..=header.after {
             reader.read_record(&mut record).map_err(unreadable)?;
         }
-        let table = Table { reader, record, header, row_names: None };
+        let table = Table { reader, record, header, quoted_like_r, layout: None, rows: 0 };
         table.check_quotes()?;
         Ok(table)
     }
@@ -134,9 +153,48 @@ impl<R: Read> Table<R> {
         self.reader.position().line() - u64::from(!text.ends_with(END)) - text.matches('\n').count() as u64
     }
 
+    /// A stray quote makes one cell of all that follows, up to the next quote. Those rows must not go missing.
     fn check_quotes(&self) -> Result<()> {
-        require!(!self.record.as_slice().ends_with(END), BadRequest, "line {}: a quote is never closed", self.line());
+        let (gaps, separator) = (self.header.names.len() - 1, char::from(self.header.separator));
+        let holds_rows = |cell: &str| {
+            let breaks = cell.split('\n').skip(1).filter(|line| !line.is_empty()).count();
+            breaks > 0 && cell.split(separator).skip(1).filter(|rest| !rest.starts_with(' ')).count() == breaks * gaps
+        };
+        let text = self.record.as_slice();
+        require!(!text.ends_with(END), BadRequest, "line {}: a quote is never closed", self.line());
+        let swallowed = text.contains('\n') && self.record.iter().any(holds_rows);
+        require!(
+            !swallowed,
+            BadRequest,
+            "line {}: a quoted cell seems to hold whole rows; remove the stray quote",
+            self.line()
+        );
         Ok(())
+    }
+
+    /// The cells to skip at the start of the current row, if it lines up with the header.
+    fn offset(&mut self) -> Option<usize> {
+        let (record, names) = (&self.record, &self.header.names);
+        let (wide, ends_empty) =
+            (record.len() > names.len(), record.iter().skip(names.len()).all(|cell| clean(cell).is_empty()));
+        self.rows += 1;
+        // With commas an extra cell is more likely a decimal comma, and R's `write.csv` does name its first column.
+        let may_be_named = self.header.separator != b',' && record.len() == names.len() + 1;
+        let first = match (wide, may_be_named) {
+            (false, _) => Layout::Level,
+            (true, true) if self.quoted_like_r => Layout::Named,
+            (true, true) if &record[0] == "1" => Layout::Numbered,
+            (true, _) => Layout::Trailing,
+        };
+        let last_named = names.iter().rposition(|name| !name.is_empty()).unwrap_or_default();
+        match *self.layout.get_or_insert(first) {
+            Layout::Level => (!wide && record.len() > last_named).then_some(0),
+            Layout::Trailing => (record.len() == names.len() + 1 && ends_empty).then_some(0),
+            Layout::Named => may_be_named.then_some(1),
+            Layout::Numbered => {
+                (may_be_named && record[0].parse() == Ok(self.rows) && !(ends_empty && self.rows == 1)).then_some(1)
+            }
+        }
     }
 
     pub fn next_row(&mut self) -> Result<Option<Row<'_>>> {
@@ -149,25 +207,16 @@ impl<R: Read> Table<R> {
                 break;
             }
         }
-        let (line, record, width) = (self.line(), &self.record, self.header.names.len());
-        let filled = |from: usize| record.iter().skip(from).any(|cell| !clean(cell).is_empty());
-        // With commas, an extra cell is more likely a decimal comma, and R's `write.csv` does name its first column.
-        let skip = usize::from(
-            *self.row_names.get_or_insert(self.header.separator != b',' && record.len() == width + 1 && filled(width)),
-        );
-        let named = self.header.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-        require!(
-            !filled(width + skip),
-            BadRequest,
-            "line {line} has {} cells and the header {width}; a separator within a value needs quotes",
-            record.len()
-        );
-        require!(
-            record.len() >= named + skip,
-            BadRequest,
-            "line {line} has {} cells and the header {width}; it is cut short or is not data",
-            record.len()
-        );
+        let (line, offset, record) = (self.line(), self.offset(), &self.record);
+        let skip = offset.ok_or_else(|| {
+            let (cells, width) = (record.len(), self.header.names.len());
+            let cause = if cells < width {
+                "it is cut short or is not data"
+            } else {
+                "quote any value that holds the separator, and give every column a name"
+            };
+            error!(BadRequest, "line {line} has {cells} cells, which don't line up with the header's {width}; {cause}")
+        })?;
         let cells: Vec<&str> = self.header.positions.iter().map(|at| clean(&record[at + skip])).collect();
         if let Some(cell) = cells.iter().find(|cell| cell.contains('\u{fffd}')) {
             return Err(error!(BadRequest, "line {line}: {cell:?} has bytes that are not text; {ENCODING_ADVICE}"));

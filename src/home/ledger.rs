@@ -5,6 +5,7 @@ use num_rational::BigRational;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
 use serde::Serialize;
 
+use super::sessions::file_name;
 use super::{Home, now};
 use crate::charter::Privacy;
 use crate::decimal::Decimal;
@@ -35,8 +36,8 @@ impl Cost {
         }
     }
 
-    fn fits(&self, privacy: &Privacy) -> bool {
-        self.epsilon <= privacy.total_epsilon && self.delta <= privacy.total_delta
+    fn fits(&self, limit: &Cost) -> bool {
+        self.epsilon <= limit.epsilon && self.delta <= limit.delta
     }
 }
 
@@ -67,8 +68,15 @@ impl Home {
         Ok(rows.collect::<rusqlite::Result<_>>()?)
     }
 
+    /// A session keeps its charter, but a total that the custodian has since lowered binds it too.
+    fn limit(&self, session: &Privacy) -> Result<Cost> {
+        let adopted = self.charter()?.privacy.map(|privacy| (privacy.total_epsilon, privacy.total_delta));
+        let (epsilon, delta) = adopted.unwrap_or_default();
+        Ok(Cost { epsilon: epsilon.min(session.total_epsilon.clone()), delta: delta.min(session.total_delta.clone()) })
+    }
+
     /// Those not yet paid for, if the budget covers them.
-    fn affordable<'a>(&self, debits: &'a [Debit], privacy: &Privacy) -> Result<Vec<&'a Debit>> {
+    fn affordable<'a>(&self, debits: &'a [Debit], limit: &Cost) -> Result<Vec<&'a Debit>> {
         let mut unpaid = Vec::new();
         for debit in debits {
             if !self.database.prepare("SELECT 1 FROM debits WHERE id = ?")?.exists([debit.id])? {
@@ -77,32 +85,43 @@ impl Home {
         }
         let (spent, cost) = (self.spent()?, unpaid.iter().fold(Cost::default(), |cost, debit| cost.plus(&debit.cost)));
         require!(
-            unpaid.is_empty() || spent.plus(&cost).fits(privacy),
+            unpaid.is_empty() || spent.plus(&cost).fits(limit),
             BudgetExhausted,
             "this costs epsilon {} and delta {}; {:?} has spent {} of {} and {} of {}",
             cost.epsilon,
             cost.delta,
             self.identity.name,
             spent.epsilon,
-            privacy.total_epsilon,
+            limit.epsilon,
             spent.delta,
-            privacy.total_delta
+            limit.delta
         );
         Ok(unpaid)
     }
 
-    pub fn reserve(&self, session: &str, debits: &[Debit], privacy: &Privacy) -> Result<()> {
+    /// A reservation lapses with the session that made it, and a retry doesn't prolong it.
+    pub fn reserve(&self, command: &str, session: &str, debits: &[Debit], privacy: &Privacy) -> Result<()> {
         self.atomically(|| {
-            self.database
-                .execute("DELETE FROM reservations WHERE expires <= ? OR id IN (SELECT id FROM debits)", [now()])?;
-            let unpaid = self.affordable(debits, privacy)?;
+            self.database.execute(
+                "DELETE FROM reservations WHERE expires <= ? OR id IN (SELECT id FROM debits)
+                 OR session NOT IN (SELECT file FROM sessions WHERE open)",
+                [now()],
+            )?;
+            let limit = self.limit(privacy)?;
+            let unpaid = self.affordable(debits, &limit)?;
             for Debit { id, cost, .. } in &unpaid {
-                let row = (session, id, cost.epsilon.to_string(), cost.delta.to_string(), now() + RESERVATION_SECONDS);
-                self.database.execute("INSERT OR REPLACE INTO reservations VALUES (?, ?, ?, ?, ?)", row)?;
+                let row = (
+                    id,
+                    cost.epsilon.to_string(),
+                    cost.delta.to_string(),
+                    file_name(command, session),
+                    now() + RESERVATION_SECONDS,
+                );
+                self.database.execute("INSERT OR IGNORE INTO reservations VALUES (?, ?, ?, ?, ?)", row)?;
             }
-            let promised = self.spent()?.plus(&self.total("SELECT epsilon, delta FROM reservations GROUP BY id")?);
+            let promised = self.spent()?.plus(&self.total("SELECT epsilon, delta FROM reservations")?);
             require!(
-                unpaid.is_empty() || promised.fits(privacy),
+                unpaid.is_empty() || promised.fits(&limit),
                 Busy,
                 "other sessions have reserved the rest of the budget, for up to ten minutes"
             );
@@ -112,7 +131,7 @@ impl Home {
 
     pub fn debit(&self, debits: &[Debit], privacy: &Privacy) -> Result<()> {
         self.atomically(|| {
-            for Debit { id, cost, purpose } in self.affordable(debits, privacy)? {
+            for Debit { id, cost, purpose } in self.affordable(debits, &self.limit(privacy)?)? {
                 let row = (id, cost.epsilon.to_string(), cost.delta.to_string(), purpose, now());
                 self.database.execute("INSERT INTO debits VALUES (?, ?, ?, ?, ?)", row)?;
             }

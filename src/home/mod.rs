@@ -20,15 +20,15 @@ const FORMAT: i64 = 1;
 const SCHEMA: &str = "
     CREATE TABLE identity (name TEXT NOT NULL, seed BLOB NOT NULL);
     CREATE TABLE charter (text TEXT NOT NULL);
-    CREATE TABLE snapshot (epoch BLOB NOT NULL, schema TEXT NOT NULL, patients INTEGER NOT NULL, digest BLOB NOT NULL);
+    CREATE TABLE snapshot (epoch BLOB NOT NULL, schema TEXT NOT NULL, patients INTEGER NOT NULL, id_columns INTEGER NOT NULL, digest BLOB NOT NULL);
     CREATE TABLE snapshot_parts (position INTEGER PRIMARY KEY, data BLOB NOT NULL);
     CREATE TABLE link (id BLOB NOT NULL, digest BLOB NOT NULL, slots BLOB NOT NULL, checksum BLOB NOT NULL);
     CREATE TABLE releases (id BLOB PRIMARY KEY, json TEXT NOT NULL);
     CREATE TABLE debits (id BLOB PRIMARY KEY, epsilon TEXT NOT NULL, delta TEXT NOT NULL, purpose TEXT NOT NULL, time INTEGER NOT NULL);
-    CREATE TABLE reservations (session TEXT NOT NULL, id BLOB NOT NULL, epsilon TEXT NOT NULL, delta TEXT NOT NULL, expires INTEGER NOT NULL, PRIMARY KEY (session, id));
+    CREATE TABLE reservations (id BLOB PRIMARY KEY, epsilon TEXT NOT NULL, delta TEXT NOT NULL, session TEXT NOT NULL, expires INTEGER NOT NULL);
     CREATE TABLE sessions (file TEXT PRIMARY KEY, command TEXT NOT NULL, expires INTEGER NOT NULL, open INTEGER NOT NULL);
     CREATE INDEX sessions_by_expiry ON sessions (expires);
-    CREATE INDEX open_sessions ON sessions (command) WHERE open;
+    CREATE INDEX sessions_by_command ON sessions (command, open);
 ";
 
 pub struct Home {

@@ -15,6 +15,7 @@ pub struct SnapshotInfo {
     pub epoch: Digest,
     pub schema: String,
     pub patients: i64,
+    pub id_columns: u8,
     /// Of the content. It never leaves the site.
     pub digest: Digest,
 }
@@ -25,28 +26,41 @@ fn link_checksum(id: &Digest, digest: &Digest, slots: &[u8]) -> Digest {
 
 impl Home {
     pub fn snapshot_info(&self) -> Result<Option<SnapshotInfo>> {
-        let info = self.database.query_one("SELECT epoch, schema, patients, digest FROM snapshot", [], |row| {
-            Ok(SnapshotInfo { epoch: row.get(0)?, schema: row.get(1)?, patients: row.get(2)?, digest: row.get(3)? })
-        });
+        let info =
+            self.database.query_one("SELECT epoch, schema, patients, id_columns, digest FROM snapshot", [], |row| {
+                Ok(SnapshotInfo {
+                    epoch: row.get(0)?,
+                    schema: row.get(1)?,
+                    patients: row.get(2)?,
+                    id_columns: row.get(3)?,
+                    digest: row.get(4)?,
+                })
+            });
         Ok(info.optional()?)
     }
 
-    /// Replaces the snapshot in one transaction, overwriting the old one and its link. Returns the new epoch.
-    pub fn freeze(&self, charter: &Charter, snapshot: &Snapshot) -> Result<Digest> {
-        let epoch = fresh()?;
+    /// Replaces the snapshot in one transaction, overwriting the old one and its link.
+    pub fn freeze(&self, charter: &Charter, snapshot: &Snapshot, id_columns: u8) -> Result<()> {
+        let epoch: Digest = fresh()?;
         self.atomically(|| {
             self.database.execute_batch("DELETE FROM snapshot; DELETE FROM snapshot_parts; DELETE FROM link")?;
-            let row = (epoch, charter.schema_of(&self.identity.name), snapshot.ids.len() as i64, snapshot.digest());
-            self.database.execute("INSERT INTO snapshot VALUES (?, ?, ?, ?)", row)?;
+            let row = (
+                epoch,
+                charter.schema_of(&self.identity.name),
+                snapshot.ids.len() as i64,
+                id_columns,
+                snapshot.digest(),
+            );
+            self.database.execute("INSERT INTO snapshot VALUES (?, ?, ?, ?, ?)", row)?;
             for (position, part) in (0i64..).zip(snapshot.parts()) {
                 self.database.execute("INSERT INTO snapshot_parts VALUES (?, ?)", (position, part))?;
             }
-            Ok(epoch)
+            Ok(())
         })
     }
 
-    /// The snapshot and its epoch, if it fits `charter`.
-    pub fn snapshot(&self, charter: &Charter) -> Result<(Digest, Snapshot)> {
+    /// The snapshot, if it fits `charter`.
+    pub fn snapshot(&self, charter: &Charter) -> Result<(SnapshotInfo, Snapshot)> {
         let (_reading, name) = (self.database.unchecked_transaction()?, &self.identity.name);
         let info = self.snapshot_info()?.ok_or_else(|| error!(NoData, "{name:?} has loaded no data"))?;
         require!(
@@ -57,7 +71,7 @@ impl Home {
         let mut statement = self.database.prepare("SELECT data FROM snapshot_parts ORDER BY position")?;
         let snapshot = Snapshot::from_parts(statement.query_map([], |row| row.get(0))?)?;
         require!(snapshot.digest() == info.digest, CorruptState, "the snapshot of {name:?} is damaged; load it again");
-        Ok((info.epoch, snapshot))
+        Ok((info, snapshot))
     }
 
     /// A damaged link counts as none, and is redone at no cost.

@@ -12,9 +12,11 @@ use crate::error::{Result, error};
 pub const SESSION_SECONDS: i64 = 24 * 60 * 60;
 /// For each command. Past it the oldest is dropped, so that abandoned sessions can't fill the disk.
 pub const MAX_OPEN_SESSIONS: i64 = 256;
+/// The same for ended ones, which keep only their last response.
+const MAX_ENDED_SESSIONS: i64 = 4096;
 
 /// Hashed, since file systems may ignore case or reserve names.
-fn file_name(command: &str, session: &str) -> String {
+pub(super) fn file_name(command: &str, session: &str) -> String {
     format!("{:032x}.db", u128::from_le_bytes(hash("weft session file", &[command.as_bytes(), session.as_bytes()])))
 }
 
@@ -40,10 +42,12 @@ impl Home {
             "INSERT OR REPLACE INTO sessions VALUES (?, ?, ?, 1)",
             (&file, command, now() + SESSION_SECONDS),
         )?;
-        self.erase(
-            "SELECT file FROM sessions WHERE open AND command = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?",
-            (command, MAX_OPEN_SESSIONS),
-        )?;
+        for (open, most) in [(true, MAX_OPEN_SESSIONS), (false, MAX_ENDED_SESSIONS)] {
+            self.erase(
+                "SELECT file FROM sessions WHERE command = ? AND open = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?",
+                (command, open, most),
+            )?;
+        }
         Ok(self.session_path(&file))
     }
 
@@ -54,6 +58,11 @@ impl Home {
 
     pub fn erase_session(&self, command: &str, session: &str) -> Result<()> {
         self.erase("SELECT ?", [file_name(command, session)])
+    }
+
+    /// Erases every session, open or ended.
+    pub fn cancel_sessions(&self) -> Result<()> {
+        self.erase("SELECT file FROM sessions", [])
     }
 
     pub fn open_sessions(&self) -> Result<i64> {

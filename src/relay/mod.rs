@@ -9,8 +9,10 @@ use serde_json::value::RawValue;
 pub use transport::Transport;
 use weft_protocols::io::Progress;
 
-use crate::error::{Code, Result, error};
+use crate::charter::Charter;
+use crate::error::{Code, Result, error, require};
 use crate::identity::fresh;
+use crate::session::channel::announced_charter;
 use crate::session::envelope::Envelope;
 use crate::session::{Request, Response, Status};
 use crate::syntax::to_base64;
@@ -19,6 +21,7 @@ const SESSIONS: u32 = 4;
 
 pub struct Relay<'a> {
     pub sites: &'a mut [Transport],
+    pub charter: &'a Charter,
     pub job: &'a Value,
     /// For each site, if the command takes input.
     pub inputs: &'a [Value],
@@ -69,6 +72,21 @@ impl Relay<'_> {
             let mut advanced = false;
             for (at, response) in self.round(requests)? {
                 for envelope in response.outbox.unwrap_or_default() {
+                    // Sites that agree with each other would otherwise spend budget on a release that fails here.
+                    let agrees = rounds > 0 || announced_charter(&envelope) == Some(self.charter.digest());
+                    require!(
+                        agrees,
+                        CharterMismatch,
+                        "{:?} has adopted a different charter from this one",
+                        self.sites[at].name
+                    );
+                    require!(
+                        envelope.header.from == self.sites[at].name,
+                        BadRequest,
+                        "the site given as {:?} is {:?}",
+                        self.sites[at].name,
+                        envelope.header.from
+                    );
                     let to = self.sites.iter().position(|site| site.name == envelope.header.to);
                     let to = to.ok_or_else(|| {
                         error!(

@@ -57,8 +57,9 @@ fn fourth_moment_bound(mean: f64, variance: f64) -> f64 {
 struct Column {
     mean: [f64; 3],
     variance: [f64; 3],
-    /// Whether its variance stands clear of the noise and the rounding, as a correlation needs.
-    varies: bool,
+    /// How many standard deviations a value can be from the mean. None unless the variance stands clear of the
+    /// noise and the rounding, as a correlation needs.
+    reach: Option<f64>,
 }
 
 impl Column {
@@ -75,27 +76,40 @@ impl Column {
             let sampling = ((fourth_moment_bound(centre, v) - v * v).max(0.0) + 2.0 * v * v / (count - 1.0)) / count;
             (v - estimate).abs() <= spread.margin.hypot(t * sampling.sqrt()) + ROUNDING * (2.0 * v.sqrt() + ROUNDING)
         };
-        let edge = |far: f64| {
-            (0..60).fold([estimate, far], |[inside, outside], _| {
-                let middle = (inside + outside) / 2.0;
-                if plausible(middle) { [middle, outside] } else { [inside, middle] }
-            })[1]
-        };
+        let varies = spread.value > spread.margin + (8.0 * ROUNDING).powi(2);
         Column {
             mean: [centre, (centre - mean_margin).max(-1.0), (centre + mean_margin).min(1.0)],
-            variance: [estimate, edge(0.0), edge(most)],
-            varies: spread.value > spread.margin + (8.0 * ROUNDING).powi(2),
+            variance: invert(estimate, [0.0, most], plausible),
+            reach: varies.then(|| (1.0 + centre.abs()) / (estimate - spread.margin / 2.0).max(estimate / 2.0).sqrt()),
         }
     }
 }
 
-fn correlation(sums: [Noisy; 6]) -> [f64; 3] {
+/// The estimate, and the ends of the stretch around it, within `limits`, that is `plausible`.
+fn invert(estimate: f64, limits: [f64; 2], plausible: impl Fn(f64) -> bool) -> [f64; 3] {
+    let [low, high] = limits.map(|limit| {
+        let halve = |[inside, outside]: [f64; 2], _| {
+            let middle = (inside + outside) / 2.0;
+            if plausible(middle) { [middle, outside] } else { [inside, middle] }
+        };
+        (0..60).fold([estimate, limit], halve)[1]
+    });
+    [estimate, low, high]
+}
+
+/// For standardised values the estimate's influence is ψ = xy − ρ(x² + y²)/2. With e = y − ρx, that is
+/// x·e + ρ(x − y)(x + y)/2, or the same with x and y exchanged, or their average. The reaches bound each of those.
+fn correlation(sums: [Noisy; 6], [x_reach, y_reach]: [f64; 2]) -> [f64; 3] {
     let noisy = derive(sums, |[n, x, y, xx, yy, xy]| {
         (xy - x * y / n) / (n - 1.0) / (variance([n, x, xx]) * variance([n, y, yy])).sqrt()
     });
-    let (estimate, fisher) = (noisy.value.clamp(-1.0, 1.0), Z / (sums[0].value - 3.0).sqrt());
-    let margin = |side: f64| noisy.margin.hypot((estimate.atanh() + side * fisher).tanh() - estimate);
-    [estimate, (estimate - margin(-1.0)).max(-1.0), (estimate + margin(1.0)).min(1.0)]
+    let (estimate, count, average) = (noisy.value.clamp(-1.0, 1.0), sums[0].value, (x_reach + y_reach) / 2.0);
+    invert(estimate, [-1.0, 1.0], |rho| {
+        let residual = (1.0 - rho * rho).sqrt();
+        let one_sided = x_reach.min(y_reach) * residual + rho.abs() * average * (2.0 - 2.0 * rho.abs()).sqrt();
+        let sampling = student(count - 1.0) * one_sided.min(average * residual) / count.sqrt();
+        (rho - estimate).abs() <= noisy.margin.hypot(sampling)
+    })
 }
 
 /// None if the parts are not those of these variables.
@@ -115,7 +129,7 @@ pub fn rows(variables: &[Variable], parts: &[Part], mechanism: Mechanism) -> Opt
     let n = get(Kind::Counts, 0)?;
     // A ratio means little unless its denominator stands clear of its own noise.
     let enough = n.value >= FEWEST_PATIENTS.max(2.0 * n.margin);
-    let (mut rows, mut varies) = (Vec::new(), Vec::new());
+    let (mut rows, mut reaches) = (Vec::new(), Vec::new());
     for (at, variable) in variables.iter().enumerate() {
         let (sum, squares) = (get(Kind::Sums, at)?, get(Kind::Squares, at)?);
         let (column, [low, high]) =
@@ -131,7 +145,7 @@ pub fn rows(variables: &[Variable], parts: &[Part], mechanism: Mechanism) -> Opt
             of(),
             column.as_ref().map(|column| column.variance.map(|variance| variance * half * half)),
         ));
-        varies.push(column.is_some_and(|column| column.varies));
+        reaches.push(column.and_then(|column| column.reach));
     }
     for (at, [x, y]) in pairs(variables.len()).enumerate() {
         let sums = [
@@ -143,7 +157,7 @@ pub fn rows(variables: &[Variable], parts: &[Part], mechanism: Mechanism) -> Opt
             get(Kind::Products, at)?,
         ];
         let of = vec![variables[x].column.clone(), variables[y].column.clone()];
-        rows.push(Row::new("cor", of, (varies[x] && varies[y]).then(|| correlation(sums))));
+        rows.push(Row::new("cor", of, reaches[x].zip(reaches[y]).map(|reaches| correlation(sums, reaches.into()))));
     }
     Some(rows)
 }

@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 use weft_protocols::Site;
 use weft_protocols::random::{Seed, hash};
 
-use super::envelope::{Envelope, Header, MAX_OVERHEAD, TAG_BYTES, VERSION};
+use super::envelope::{Envelope, Header, MAX_OVERHEAD, Nonce, SEAL_BYTES, VERSION};
 use crate::charter::Charter;
 use crate::error::{Result, error, require};
 use crate::identity::{Digest, Identity, PublicKey};
+use crate::syntax::from_base64;
 
 const HELLO_BYTES: usize = 7 * 32;
 const TRANSCRIPT_BYTES: usize = size_of::<Digest>();
@@ -21,7 +22,7 @@ const LARGEST_USEFUL: usize = 64 << 20;
 
 /// The protocol bytes that a site may send one peer in a round.
 pub fn frame(max_bytes: usize, sites: usize) -> usize {
-    (max_bytes.min(LARGEST_USEFUL) / (sites - 1) - MAX_OVERHEAD) / 4 * 3 - TAG_BYTES - TRANSCRIPT_BYTES
+    (max_bytes.min(LARGEST_USEFUL) / (sites - 1) - MAX_OVERHEAD) / 4 * 3 - SEAL_BYTES - TRANSCRIPT_BYTES
 }
 
 /// On the wire, these seven fields of 32 bytes in order.
@@ -49,6 +50,11 @@ impl Hello {
     }
 }
 
+/// The digest of the charter that a first envelope announces. Its signature is for the recipient to check.
+pub fn announced_charter(envelope: &Envelope) -> Option<Digest> {
+    Some(Hello::from_bytes(&from_base64(&envelope.body)?)?.charter)
+}
+
 /// This site itself is one of the peers.
 #[derive(Serialize, Deserialize)]
 struct Peer {
@@ -73,6 +79,7 @@ pub struct Terms {
 pub struct Channels {
     session: String,
     me: Site,
+    max_bytes: usize,
     own: Hello,
     secret: Seed,
     peers: Vec<Peer>,
@@ -106,7 +113,7 @@ impl Channels {
             transcript: None,
         };
         let (me, peers) = (charter.site(&identity.name)?, charter.site_names().into_iter().map(peer).collect());
-        let mut channels = Channels { session: session.into(), me, own, secret, peers };
+        let mut channels = Channels { session: session.into(), me, max_bytes: terms.max_bytes, own, secret, peers };
         let others = (0..channels.peers.len()).filter(|&site| site != me);
         let hellos = others.map(|site| channels.next_header(site).sign(identity, &own.to_bytes())).collect();
         Ok((channels, hellos))
@@ -118,9 +125,10 @@ impl Channels {
         Header { v: VERSION, session: self.session.clone(), from, to: peer.name.clone(), seq: peer.sent - 1 }
     }
 
-    /// Every site's epoch, once the handshake is complete.
-    pub fn epochs(&self) -> Option<Vec<Digest>> {
-        self.peers.iter().map(|peer| Some(peer.hello?.epoch)).collect()
+    /// Once the handshake is complete: every site's epoch, and this site's secret for the protocol's randomness.
+    pub fn established(&self) -> Option<(Vec<Digest>, Seed)> {
+        let epochs = self.peers.iter().filter_map(|peer| Some(peer.hello?.epoch)).collect();
+        Some((epochs, hash("weft session secret", &[&self.secret, &self.transcript()?])))
     }
 
     fn transcript(&self) -> Option<Digest> {
@@ -128,15 +136,12 @@ impl Channels {
         Some(hash("weft transcript", &[&hellos?.concat()]))
     }
 
-    pub fn send(&mut self, identity: &Identity, to: Site, bytes: &[u8]) -> Result<Envelope> {
+    pub fn send(&mut self, identity: &Identity, to: Site, nonce: Nonce, bytes: &[u8]) -> Result<Envelope> {
         let transcript =
             self.transcript().ok_or_else(|| error!(CorruptState, "nothing is sent before the handshake ends"))?;
         let (header, key) = (self.next_header(to), &self.peers[to].keys[0]);
-        let body = if header.seq == 1 {
-            header.seal(key, &[&transcript, bytes].concat())?
-        } else {
-            header.seal(key, bytes)?
-        };
+        let plain = if header.seq == 1 { &[&transcript, bytes].concat() } else { bytes };
+        let body = header.seal(key, nonce, plain)?;
         Ok(header.sign(identity, &body))
     }
 
@@ -144,9 +149,12 @@ impl Channels {
     /// value must be dropped.
     pub fn receive(&mut self, inbox: &[Envelope]) -> Result<Vec<(Site, Vec<u8>)>> {
         let (mut hellos, mut sealed) = (Vec::<(&Header, Hello)>::new(), Vec::new());
-        for envelope in inbox {
+        let senders = inbox.iter().map(|envelope| self.check_header(&envelope.header)).collect::<Result<Vec<_>>>()?;
+        let (bytes, limit) =
+            (1 + inbox.iter().map(|envelope| envelope.json_bytes() + 1).sum::<usize>(), self.max_bytes);
+        require!(bytes <= limit, TooLarge, "the inbox has {bytes} bytes, and `max_bytes` is {limit}");
+        for (envelope, site) in inbox.iter().zip(senders) {
             let header = &envelope.header;
-            let site = self.check_header(header)?;
             if header.seq == 0 {
                 let (body, _) = envelope.verify(|body| Some(PublicKey(Hello::from_bytes(body)?.key)))?;
                 hellos.extend(Hello::from_bytes(&body).map(|hello| (header, hello)));

@@ -10,11 +10,14 @@ use crate::identity::{Digest, Identity, PublicKey};
 use crate::syntax::{from_base64, to_base64};
 
 pub const VERSION: u64 = 1;
-pub const TAG_BYTES: usize = 16;
+const NONCE_BYTES: usize = 12;
+pub type Nonce = [u8; NONCE_BYTES];
+/// What sealing adds: the nonce in front and the tag behind.
+pub const SEAL_BYTES: usize = NONCE_BYTES + 16;
 /// An envelope's compact JSON without its body, for the longest names, with a list's brackets.
 pub const MAX_OVERHEAD: usize = 400;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Header {
     pub v: u64,
     pub session: String,
@@ -24,11 +27,30 @@ pub struct Header {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "Flat")]
 pub struct Envelope {
     #[serde(flatten)]
     pub header: Header,
     pub body: String,
     pub sig: String,
+}
+
+/// Read field by field, since `flatten` would buffer whatever else a relay puts in an envelope.
+#[derive(Deserialize)]
+struct Flat {
+    v: u64,
+    session: String,
+    from: String,
+    to: String,
+    seq: u64,
+    body: String,
+    sig: String,
+}
+
+impl From<Flat> for Envelope {
+    fn from(Flat { v, session, from, to, seq, body, sig }: Flat) -> Envelope {
+        Envelope { header: Header { v, session, from, to, seq }, body, sig }
+    }
 }
 
 impl Header {
@@ -48,20 +70,15 @@ impl Header {
         Envelope { sig: to_base64(&identity.sign(&self.signed(body))), body: to_base64(body), header: self }
     }
 
-    /// Each key serves one direction of one session, so the sequence number never repeats under it.
-    fn nonce(&self) -> [u8; 12] {
-        let mut nonce = [0; 12];
-        nonce[..8].copy_from_slice(&self.seq.to_le_bytes());
-        nonce
+    /// `nonce` is random. A counter would repeat under the same key if the session's file were restored.
+    pub fn seal(&self, key: &Digest, nonce: Nonce, msg: &[u8]) -> Result<Vec<u8>> {
+        let sealed = Aes256Gcm::new(key.into()).encrypt(&nonce.into(), Payload { msg, aad: &self.digest() });
+        Ok([&nonce[..], &sealed.map_err(|_| error!(TooLarge, "a message is too long to seal"))?].concat())
     }
 
-    pub fn seal(&self, key: &Digest, msg: &[u8]) -> Result<Vec<u8>> {
-        let sealed = Aes256Gcm::new(key.into()).encrypt(&self.nonce().into(), Payload { msg, aad: &self.digest() });
-        sealed.map_err(|_| error!(TooLarge, "a message is too long to seal"))
-    }
-
-    pub fn unseal(&self, key: &Digest, msg: &[u8]) -> Result<Vec<u8>> {
-        let opened = Aes256Gcm::new(key.into()).decrypt(&self.nonce().into(), Payload { msg, aad: &self.digest() });
+    pub fn unseal(&self, key: &Digest, body: &[u8]) -> Result<Vec<u8>> {
+        let (nonce, msg): (&Nonce, _) = body.split_first_chunk().ok_or_else(|| self.refuse("is too short"))?;
+        let opened = Aes256Gcm::new(key.into()).decrypt(nonce.into(), Payload { msg, aad: &self.digest() });
         opened.map_err(|_| self.refuse("was sealed in another session of this name"))
     }
 

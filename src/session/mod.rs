@@ -33,6 +33,8 @@ pub const MAX_TRAFFIC_BYTES: usize = 1 << 40;
 /// What a command does in a session. It is stored at turn 0 and never changes.
 pub trait Job: Serialize + DeserializeOwned {
     const COMMAND: &str;
+    /// For `job` and `input` together, as JSON.
+    const MAX_JOB_BYTES: usize = MAX_REQUEST_BYTES;
 
     /// Checks the job and the input, and stores all that the session will need of this site's data.
     fn start(start: Start) -> Result<Started<Self>>;
@@ -66,7 +68,7 @@ pub struct Context<'a> {
 /// The bytes and rounds of a whole session whose protocol sends `traffic`. Both are close estimates.
 pub fn estimate(traffic: &Traffic, sites: usize, max_bytes: usize) -> (u64, u64) {
     let rounds = traffic.rounds(channel::frame(max_bytes, sites)) + 2;
-    let overhead = sites * (sites - 1) * channel::HANDSHAKE_BYTES + rounds as usize * envelope::TAG_BYTES;
+    let overhead = sites * (sites - 1) * channel::HANDSHAKE_BYTES + rounds as usize * envelope::SEAL_BYTES;
     (traffic.bytes() + overhead as u64, rounds)
 }
 
@@ -97,13 +99,12 @@ struct Last {
 struct Live {
     channels: Channels,
     runner: Runner,
-    max_bytes: usize,
     /// Once the protocol is over. A good result waits in its own record.
     outcome: Option<Result<()>>,
 }
 
 pub fn respond<J: Job>(home: &Home, request: &[u8]) -> Result<Reply> {
-    let request = Request::parse(request)?;
+    let request = Request::parse(request, J::MAX_JOB_BYTES)?;
     let unknown =
         || error!(UnknownSession, "`{}` has no session {:?} here; it may have expired", J::COMMAND, request.session);
     let path = match home.find_session(J::COMMAND, &request.session)? {
@@ -145,18 +146,17 @@ fn take_turn<J: Job>(home: &Home, store: &mut Store, request: &Request) -> Resul
         0 => begin::<J>(home, store, request, &mut random)?,
         _ => (codec::decode(&store.required("state")?)?, vec![]),
     };
-    request.check_inbox(live.max_bytes)?;
     for (from, bytes) in live.channels.receive(&request.inbox)? {
         live.runner.deliver(store, from, &bytes)?;
     }
     // Turn 0 has already used the outbox, for its hellos.
     if request.turn > 0
-        && let Some(epochs) = live.channels.epochs()
+        && let Some((epochs, secret)) = live.channels.established()
     {
         if live.outcome.is_none() && live.runner.ready() {
             let (job, context): (J, _) =
                 (codec::decode(&store.required("job")?)?, Context { home, session: &request.session, epochs: &epochs });
-            live.outcome = match live.runner.advance(store, &mut random, |io| job.run(io, &context))? {
+            live.outcome = match live.runner.advance(store, &secret, |io| job.run(io, &context))? {
                 Some(Ok(result)) => Some(Ok(store.set_record("result", result.as_bytes())?)),
                 other => other.map(|failure| failure.map(drop)),
             };
@@ -164,7 +164,7 @@ fn take_turn<J: Job>(home: &Home, store: &mut Store, request: &Request) -> Resul
         for peer in live.runner.peers() {
             let bytes = live.runner.take(store, peer)?;
             if !bytes.is_empty() {
-                outbox.push(live.channels.send(&home.identity, peer, &bytes)?);
+                outbox.push(live.channels.send(&home.identity, peer, random.array(), &bytes)?);
             }
         }
     }
@@ -207,7 +207,7 @@ fn begin<J: Job>(
         Channels::open(&home.identity, &charter, &request.session, &terms, [random.array(), random.array()])?;
     let sites = charter.sites.len();
     let runner = Runner::new(charter.site(&home.identity.name)?, sites, channel::frame(max_bytes, sites));
-    Ok((Live { channels, runner, max_bytes, outcome: None }, hellos))
+    Ok((Live { channels, runner, outcome: None }, hellos))
 }
 
 fn response(store: &Store, live: &Live, outbox: Vec<Envelope>) -> Result<Response> {

@@ -8,6 +8,7 @@ use weft_protocols::io::Progress;
 use super::envelope::Envelope;
 use crate::error::{Error, Result, error, require};
 use crate::identity::{Digest, check_name};
+use crate::syntax::parse_json;
 
 pub const DEFAULT_MAX_BYTES: usize = 4 << 20;
 pub const MIN_MAX_BYTES: usize = 16 << 10;
@@ -17,14 +18,13 @@ pub const MAX_RESULT_BYTES: usize = 900_000_000;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Request<Inbox = Vec<Envelope>> {
+pub struct Request<Json = Value, Inbox = Vec<Envelope>> {
     pub session: String,
     pub turn: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub job: Option<Value>,
+    pub job: Option<Json>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub input: Option<Value>,
-    #[serde(default)]
+    pub input: Option<Json>,
     pub inbox: Inbox,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_bytes: Option<usize>,
@@ -53,19 +53,24 @@ pub struct Response {
 }
 
 impl Request {
-    /// The inbox comes out sorted, since its order means nothing.
-    pub fn parse(bytes: &[u8]) -> Result<Request> {
+    /// Sizes are checked on the text, before it is built into values that take many times the memory. The inbox
+    /// comes out sorted, since its order means nothing.
+    pub fn parse(bytes: &[u8], max_job_bytes: usize) -> Result<Request> {
         let mut reader = serde_json::Deserializer::from_slice(bytes);
-        let Request { session, turn, job, input, inbox, max_bytes }: Request<Option<Vec<Value>>> =
+        let Request { session, turn, job, input, inbox, max_bytes }: Request<&RawValue, Option<&RawValue>> =
             serde_path_to_error::deserialize(&mut reader)
                 .map_err(|cause| error!(BadRequest, "malformed request: {cause}"))?;
         reader.end().map_err(|cause| error!(BadRequest, "malformed request: {cause}"))?;
         check_name("session", &session)?;
-        let envelope =
-            |value| serde_json::from_value(value).map_err(|cause| error!(BadEnvelope, "malformed envelope: {cause}"));
-        let mut inbox: Vec<Envelope> = inbox.unwrap_or_default().into_iter().map(envelope).collect::<Result<_>>()?;
+        let job_bytes: usize = job.iter().chain(&input).map(|json| json.get().len()).sum();
+        require!(job_bytes <= max_job_bytes, TooLarge, "`job` and `input` take at most {max_job_bytes} bytes");
+        let [job, input] = [job, input].map(|json| json.map(|json| parse_json(json.get())).transpose());
+        let inbox = inbox.map_or("[]", RawValue::get);
+        require!(inbox.starts_with('['), BadRequest, "`inbox` must be a list");
+        let mut inbox: Vec<Envelope> =
+            serde_json::from_str(inbox).map_err(|cause| error!(BadEnvelope, "malformed envelope: {cause}"))?;
         inbox.sort();
-        Ok(Request { session, turn, job, input, inbox, max_bytes })
+        Ok(Request { session, turn, job: job?, input: input?, inbox, max_bytes })
     }
 
     /// The same for two requests that mean the same.
@@ -83,15 +88,6 @@ impl Request {
             &(self.turn, &self.job, &self.input, max_bytes, inbox),
         );
         hasher.finalize().into()
-    }
-
-    pub fn check_inbox(&self, max_bytes: usize) -> Result<()> {
-        if let Some(pair) = self.inbox.windows(2).find(|pair| pair[0].header == pair[1].header) {
-            return Err(pair[0].header.refuse("is repeated"));
-        }
-        let bytes = 1 + self.inbox.iter().map(|envelope| envelope.json_bytes() + 1).sum::<usize>();
-        require!(bytes <= max_bytes, TooLarge, "the inbox has {bytes} bytes, and `max_bytes` is {max_bytes}");
-        Ok(())
     }
 }
 

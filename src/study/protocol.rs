@@ -16,8 +16,8 @@ use super::rows::rows;
 use super::{Content, Part, Plan, Release, Study};
 use crate::charter::Charter;
 use crate::decimal::Decimal;
-use crate::error::{Result, error, require};
-use crate::home::{Cost, Debit};
+use crate::error::{Code, Error, Result, error, require};
+use crate::home::{Cost, Debit, SnapshotInfo};
 use crate::identity::{Digest, SIGNATURE_BYTES};
 use crate::linkage::Dummies;
 use crate::session::{Context, Job, PROTOCOL_VERSION, Start, Started};
@@ -25,8 +25,8 @@ use crate::syntax::{self, canonical, to_base64};
 
 const ROWS: &str = "study/rows";
 const SLOTS: &str = "study/slots";
-/// The digest of the link that a site holds, or zeros; and whether it holds the release.
-pub(super) const OFFER_BYTES: usize = size_of::<Digest>() + 1;
+/// The digest of the link that a site holds, or zeros; whether it holds the release; and its number of id columns.
+pub(super) const OFFER_BYTES: usize = size_of::<Digest>() + 2;
 
 #[derive(Serialize, Deserialize)]
 pub struct StudyJob {
@@ -36,6 +36,7 @@ pub struct StudyJob {
     plan: Plan,
     digest: Digest,
     patients: usize,
+    id_columns: u8,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -47,12 +48,13 @@ enum Admitted {
 
 impl Job for StudyJob {
     const COMMAND: &str = "step";
+    const MAX_JOB_BYTES: usize = 2 << 20;
 
     fn start(Start { home, charter, job, input, blobs, random }: Start) -> Result<Started<Self>> {
         require!(input.is_none(), BadRequest, "`step` takes no `input`; a site's data comes from `weft load`");
         let (study, name) = (Study::new(job, charter)?, &home.identity.name);
         let plan = Plan::new(&study, charter)?;
-        let (epoch, snapshot) = home.snapshot(charter)?;
+        let (SnapshotInfo { epoch, id_columns, .. }, snapshot) = home.snapshot(charter)?;
         store_ids(blobs, random, &snapshot.ids, charter.sites[name].capacity)?;
         blobs.write(
             ROWS,
@@ -64,7 +66,11 @@ impl Job for StudyJob {
             "weft study",
             &[&PROTOCOL_VERSION.to_le_bytes(), charter.as_bytes(), study.as_bytes(), &codec::encode(&plan)?],
         );
-        Ok(Started { job: StudyJob { charter, study, plan, digest, patients: snapshot.ids.len() }, digest, epoch })
+        Ok(Started {
+            job: StudyJob { charter, study, plan, digest, patients: snapshot.ids.len(), id_columns },
+            digest,
+            epoch,
+        })
     }
 
     fn run(&self, io: &mut Io, context: &Context) -> weft_protocols::Result<Result<String>> {
@@ -72,7 +78,17 @@ impl Job for StudyJob {
         let id = hash("weft release identity", &[&self.digest, context.epochs.as_flattened()]);
         let session =
             Session { job: self, plan: &self.plan, link_id: link_id(&charter, context.epochs), id, charter, context };
-        session.run(io).map(Ok)
+        match session.run(io) {
+            // No later turn can mend these, so the session ends and its copy of the data goes.
+            Err(weft_protocols::Error::Caller(cause))
+                if cause
+                    .downcast_ref()
+                    .is_some_and(|error: &Error| matches!(error.code, Code::BudgetExhausted | Code::NoData)) =>
+            {
+                Ok(Err(weft_protocols::Error::Caller(cause).into()))
+            }
+            other => other.map(Ok),
+        }
     }
 }
 
@@ -146,7 +162,7 @@ impl Session<'_> {
     fn admit(&self, io: &mut Io) -> weft_protocols::Result<Admitted> {
         let (me, home, privacy) = (io.me(), self.context.home, self.charter.privacy()?);
         let (traffic, own): (_, Vec<u8>) = io.step(|step| {
-            home.reserve(self.context.session, &self.debits()?, privacy)?;
+            home.reserve(StudyJob::COMMAND, self.context.session, &self.debits()?, privacy)?;
             let link = home.link(&self.link_id)?;
             if let Some(link) = &link {
                 store_slots(step.blobs, &link.slots)?;
@@ -154,7 +170,7 @@ impl Session<'_> {
             let stored = home.release(&self.id)?.is_some_and(|json| {
                 syntax::parse(&json).and_then(|value| Release::verify(&value, &self.charter)).is_ok()
             });
-            let offer = [&link.map_or([0; 32], |link| link.digest)[..], &[stored.into()]].concat();
+            let offer = [&link.map_or([0; 32], |link| link.digest)[..], &[stored.into(), self.job.id_columns]].concat();
             step.broadcast(&offer)?;
             Ok(([true, false].map(|with_linkage| self.plan.traffic(with_linkage).moved_by(me)), offer))
         })?;
@@ -162,6 +178,12 @@ impl Session<'_> {
         io.expect(traffic[0]);
         let needs: Vec<_> = io.peers().into_iter().map(|peer| (peer, OFFER_BYTES)).collect();
         let admitted = io.gather(&needs, |_, mut offers| {
+            let same_ids = offers.iter().all(|offer| offer[33] == own[33]);
+            require!(
+                same_ids,
+                NoData,
+                "the sites loaded their ids from different numbers of columns, so none could match"
+            );
             home.debit(&self.debits()?, privacy)?;
             offers.push(own.clone());
             let one_link = own[..32] != [0; 32] && offers.iter().all(|offer| offer[..32] == own[..32]);

@@ -82,6 +82,29 @@ fn a_reservation_holds_the_budget_until_it_lapses() {
 }
 
 #[test]
+fn a_reservation_ends_with_its_session() {
+    let sites = tight(2.0);
+    refused(abandon(&sites, &count_at(1.0), 2), &["abandoned"]);
+    sites.names.iter().for_each(|site| drop(sites.run(site, &["cancel"]).unwrap()));
+    assert!(sites.session_files("a").is_empty());
+    sites.study(&count_at(0.9)).unwrap();
+}
+
+#[test]
+fn a_lowered_total_binds_a_session_that_is_already_open() {
+    let sites = tight(10.0);
+    let lowering = |site: &str, request: &Value| {
+        let lowered = merged(&sites.charter, json!({"privacy": {"total_epsilon": 0}}));
+        if request["turn"] == 2 {
+            sites.run(site, &["adopt", &sites.write("lowered.json", lowered.to_string())]).unwrap();
+        }
+        sites.call(site, "step", request)
+    };
+    refused(sites.relay(|_| json!({"job": count_at(1.0)}), lowering), &["budget_exhausted"]);
+    assert_eq!((sites.spent(), &sites.status("a")["open_sessions"]), (vec![0.0; 2], &json!(0)));
+}
+
+#[test]
 fn sessions_side_by_side_never_overspend() {
     let sites = &tight(2.6);
     let released = std::thread::scope(|scope| {

@@ -63,6 +63,9 @@ fn run_reaches_sites_by_shell_or_folder_and_survives_lost_processes() {
     refused(run(&[]), &["give each of"]);
     refused(run(&["--site", &flaky, "--out", &sites.path("nowhere/release.json")]), &["nowhere"]);
     refused(run(&["--site", "b=true"]), &["b: no response"]);
+    sites.write("charter.toml", merged(&sites.charter, json!({"privacy": {"epsilon": 0.1}})).to_string());
+    refused(run(&["--site", &flaky]), &["charter_mismatch"]);
+    sites.write("charter.toml", sites.charter.to_string());
     assert_eq!(sites.spent(), [0.0; 2]);
     run(&["--site", &flaky, "--out", &out, "--max-bytes", "20000"]).unwrap();
     let release: Value = serde_json::from_slice(&std::fs::read(&out).unwrap()).unwrap();

@@ -33,6 +33,10 @@ fn files_as_people_save_them_give_the_same_snapshot() {
         "ID,SEX,WEIGHT\r\n007,f       ,61.50\r\n100000,MÂLE,.\r\n012, ,\"1,234.25\"\r\n",
         "\u{feff}sep=;\r\nExport, March;;;\r\n;;;\r\nWeight ;Note;Sex;Id\r\n61,5;\"a;\r\nb\";F;7\r\n#N/A;;Mâle;100000\r\n;;;\r\n1.234,25;;;12\r\n",
         "# saved on a Mac\rid, sex, weight,\r12, \"\", 1\u{a0}234.25,\r   \r7, \"F\", ６１.５,\r100000, Mâle, null,",
+        "\"id\"\t\"sex\"\t\"weight\"\n\"2\"\t1e+05\t\"Mâle\"\t\n\"1\"\t7\t\"F\"\t61.5\n\"5\"\t12\t\t1234.25\n",
+        "id\tsex\tweight\n1\t7\tF\t61.5\n2\t100000\tMâle\t\n3\t12\tNA\t1234.25\n",
+        "id\tsex\tweight\n\u{200e}7\tF\t61.5\t\n100000\tMâle\t\t\n12\tNA\t1234.25\t\n",
+        "id,sex,weight,note\n7,F,61.5,\"one, two, three,\nfour\"\n100000,Mâle,,\n12,,1234.25,\n",
         "id|sex|weight\n7|F|60\n7|NA|63\n100000|Mâle|\n12|F|1234.25\n12|Mâle|\n",
     ] {
         unchanged(file.as_bytes(), &[]);
@@ -64,6 +68,13 @@ fn what_is_wrong_or_ambiguous_is_refused_by_line_and_leaves_the_snapshot_whole()
         ("id,sex,weight\n1.23457E+15,F,5\n", &["line 2", "\"id\"", "lost digits"]),
         ("id,sex,weight\n1,F,5\nTotal,,5\n", &["line 3", "totals"]),
         ("id,sex,weight\n,F,5\n", &["blank id"]),
+        ("id,sex,weight,note\n1,F,61,\"big\n2,F,62,x\n3,F,63,2\" wide\n", &["line 2", "stray quote"]),
+        ("id\tnote\tsex\tweight\n1\t\"\tF\t61\n2\t\"\tF\t62\n", &["line 2", "stray quote"]),
+        ("id\tsex\tweight\n501\tF\t61\t1\n", &["line 2", "a name"]),
+        ("id\tsex\tweight\n1\t7\tF\t\n", &["line 2", "a name"]),
+        ("id,sex,weight\n1,F,5\n2,F,1,\n", &["line 3", "4 cells"]),
+        ("id,sex,weight\n1,F,5\nid,sex,weight\n", &["line 3", "header is repeated"]),
+        (&format!("id,sex,weight\n{}", "1.23e+08,F,5\n".repeat(10)), &["lost digits"]),
         ("id,sex\n1,F\n", &["[\"weight\"]"]),
         ("id,sex,weight,Sex\n", &["more than one column \"sex\""]),
         ("", &["empty"]),
@@ -101,7 +112,7 @@ fn ids_are_one_patient_exactly_when_the_rule_says() {
                 &["9007199254740992"],
             ],
         ),
-        (Text, &[&["7"], &["007"], &["12E45"], &["1.5"], &["Na"], &["é1", "e\u{301}1"], &["É1"], &["a b", "a\u{a0}b"]]),
+        (Text, &[&["7"], &["007"], &["12E45"], &["1.5"], &["é1", "e\u{301}1"], &["É1"], &["a b", "a\u{a0}b"]]),
         (Caseless, &[&["é1", "E\u{301}1"], &["STRASSE", "straße"], &["e1"]]),
     ];
     for (rule, patients) in patients {
@@ -178,11 +189,37 @@ fn several_rows_become_one_bounded_value() {
         [Some(1.0), None, Some(2.0)]
     );
 
+    assert_eq!(
+        merged_values(json!({"x": {"site": "a", "bounds": [0, 1], "merge": "sum"}}), "x", &["0.1", "0.7"]),
+        [Some(0.8)]
+    );
+
     let columns = json!({"days": {"site": "a", "bounds": [0, 900], "event": "died"}, "died": {"site": "a", "levels": ["no", "yes"]}});
     let follow_up = |rows: &[&str]| merged_values(columns.clone(), "days,died", rows);
     assert_eq!(follow_up(&["100,no", "500,yes", "300,yes", "800,no"]), [Some(300.0), Some(1.0)]);
     assert_eq!(follow_up(&["100,no", "5000,no", ",no"]), [Some(900.0), Some(0.0)]);
     assert_eq!(follow_up(&["100,no", ",yes"]), [None, Some(1.0)]);
+}
+
+#[test]
+fn a_code_is_never_taken_for_a_similar_one() {
+    let sites = Sites::new(
+        &[1, 1],
+        json!({"columns": {"code": {"site": "a", "levels": ["389", "01", "900000000000207008", "Na"]}}}),
+    );
+    let load = |cell: &str| sites.load("a", format!("id,code\np,{cell}\n"), &[]);
+    assert!(["389.0", "1", "Na"].iter().all(|cell| load(cell).unwrap()["columns"][0]["missing"] == 0));
+    ["0389", "900000000000207009", "NA"].iter().for_each(|cell| refused(load(cell), &["line 2", cell]));
+    refused(sites.load("a", "id,code,\np,389\n", &["--id", ""]), &["empty column name"]);
+}
+
+#[test]
+fn sites_that_load_different_numbers_of_id_columns_pay_nothing() {
+    let sites = Sites::new(&[1, 1], json!({}));
+    sites.load("a", "id\n1\n", &[]).unwrap();
+    sites.load("b", "id,ward\n1,A\n", &["--id", "ward"]).unwrap();
+    refused(sites.study(&json!({"statistics": [{"type": "count"}]})), &["no_data", "numbers of columns"]);
+    assert_eq!(sites.spent(), [0.0; 2]);
 }
 
 #[test]

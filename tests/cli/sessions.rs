@@ -156,6 +156,7 @@ fn bad_requests_are_typed_and_leave_the_home_usable() {
         (json!({"input": {}}), ["bad_request", "`input`"]),
         (json!({"max_bytes": 100}), ["bad_request", "16384"]),
         (json!({"jobs": 1}), ["bad_request", "jobs"]),
+        (json!({"job": {"padding": " ".repeat(2 << 20)}}), ["too_large", "`job`"]),
     ] {
         refused(sites.call("a", "step", &merged(&first, patch)), &parts);
     }
@@ -219,6 +220,22 @@ fn old_data_is_erased_once_no_session_needs_it() {
     expire_sessions(&sites, "a");
     refused(deliver(&sites, "a", "open", 1, &[]), &["unknown_session"]);
     assert_eq!((holds_id(), sites.session_files("a").len()), (0, 0));
+}
+
+#[test]
+fn a_site_that_is_rolled_back_repeats_its_bytes_under_a_new_nonce() {
+    let sites = two_sites(0..100, 50..150, json!({}));
+    // Every turn is answered twice from the same state. The peer gets the first answer, and the site keeps the second.
+    let twice = |site: &str, request: &Value| {
+        let Some(file) = sites.session_files(site).pop() else { return sites.call(site, "step", request) };
+        let (backup, first) = (std::fs::read(&file).unwrap(), sites.call(site, "step", request)?);
+        std::fs::write(&file, backup).unwrap();
+        let second = sites.call(site, "step", request)?;
+        let nonce = |response: &Value| response["outbox"][0]["body"].as_str().map(|body| body[..16].to_owned());
+        assert!(nonce(&first).is_none() || nonce(&first) != nonce(&second));
+        Ok(first)
+    };
+    assert_pooled(&sites, &sites.relay(|_| json!({"job": table_study()}), twice).unwrap().common(), 50..100);
 }
 
 #[test]

@@ -179,6 +179,9 @@ fn any_change_to_a_release_fails_verification() {
         &["signature of \"b\""],
     );
     refused(sites.analyse("verify", &merged(&release, json!({"content": {"note": "added"}})), &[]), &["was changed"]);
+    let forged =
+        sites.write("forged.json", release.to_string().replace("\"values\":", "\"values\":[\"9999\"],\"values\":"));
+    refused(text(weft(&["verify", &sites.path("charter.toml"), &forged], b"")), &["\"values\" is repeated"]);
     sites.amend(json!({"name": "another"}));
     refused(sites.analyse("verify", &release, &[]), &["charter_mismatch"]);
 }

@@ -45,7 +45,10 @@ fn envelopes() {
         let received =
             channels.receive(&serde_json::from_value::<Vec<_>>(case["sites"][peer]["sends"].clone()).unwrap()).unwrap();
         assert_eq!(received, messages.iter().map(|message| (peer, message.to_vec())).collect::<Vec<_>>());
-        sent.extend(messages.iter().map(|message| channels.send(&identity, peer, message).unwrap()));
+        for (message, wanted) in messages.iter().zip(&own["sends"].as_array().unwrap()[1..]) {
+            let nonce = *weft::syntax::from_base64(wanted["body"].as_str().unwrap()).unwrap().first_chunk().unwrap();
+            sent.push(channels.send(&identity, peer, nonce, message).unwrap());
+        }
         assert_eq!(json!(sent), own["sends"]);
         assert!(sent.iter().all(|envelope| envelope.json_bytes() == json!(envelope).to_string().len()));
     }

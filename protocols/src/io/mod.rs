@@ -3,8 +3,11 @@
 //! All effects happen inside *steps*. A step names the messages that it needs, runs once when they are all there,
 //! and its small result goes into a journal. To resume, the protocol is called again from the top: finished steps
 //! return their journalled results without running, and finished loop iterations are skipped. So nothing heavy is
-//! repeated, nothing sent is regenerated, and randomness can be fresh in every step. Between steps there must be
-//! only control flow on public values. Large values live in [`Blobs`].
+//! repeated and nothing sent is regenerated. Between steps there must be only control flow on public values. Large
+//! values live in [`Blobs`].
+//!
+//! Each step has its own randomness, from the session's secret and the results of the steps before it. A site that
+//! is rolled back, as by a restored disk, therefore sends the same bytes again and gives away nothing new.
 //!
 //! Each ordered pair of sites has one byte stream. Every message's length is public, so there is no framing.
 
@@ -18,7 +21,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 pub use traffic::Traffic;
 
-use crate::random::Random;
+use crate::random::{Random, Seed, hash};
 use crate::{Error, Result, Site, codec};
 
 /// Named byte strings that live as long as the session.
@@ -42,13 +45,14 @@ pub struct Io<'a> {
     step: Step<'a>,
     cursor: usize,
     consumed_before: usize,
+    secret: &'a Seed,
 }
 
 /// The effects that a step may have.
 pub struct Step<'a> {
     runner: &'a mut Runner,
     pub blobs: &'a mut dyn Blobs,
-    pub random: &'a mut Random,
+    pub random: Random,
 }
 
 impl Step<'_> {
@@ -107,8 +111,11 @@ impl Io<'_> {
                 }
                 let messages = needs.iter().map(|&(from, length)| runner.incoming[from].pop(*blobs, length));
                 let messages = messages.collect::<Result<_>>()?;
+                self.step.random = Random::new(hash("weft step randomness", &[self.secret, &runner.history]));
                 let result = body(&mut self.step, messages)?;
-                self.step.runner.journal.push(Entry::Step(codec::encode(&result)?));
+                let (runner, encoded) = (&mut self.step.runner, codec::encode(&result)?);
+                runner.history = hash("weft step history", &[&runner.history, &encoded]);
+                runner.journal.push(Entry::Step(encoded));
                 result
             }
         };

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Blobs, Entry, Io, Step};
-use crate::random::Random;
+use crate::random::{Random, Seed};
 use crate::{Error, Result, Site};
 
 /// A byte queue kept in a blob.
@@ -47,6 +47,8 @@ pub struct Runner {
     pub(super) me: Site,
     pub(super) frame: usize,
     pub(super) journal: Vec<Entry>,
+    /// A hash chain over the results of all finished steps.
+    pub(super) history: Seed,
     pub(super) incoming: Vec<Queue>,
     pub(super) outgoing: Vec<Queue>,
     /// What the suspended step waits for.
@@ -59,7 +61,17 @@ impl Runner {
     pub fn new(me: Site, sites: usize, frame: usize) -> Runner {
         let queues = |side| (0..sites).map(|peer| Queue { name: format!("{side}/{peer}"), head: 0, tail: 0 }).collect();
         let (incoming, outgoing) = (queues("from"), queues("to"));
-        Runner { me, frame, journal: vec![], incoming, outgoing, needs: vec![], stage: "handshake".into(), expected: 0 }
+        Runner {
+            me,
+            frame,
+            journal: vec![],
+            history: Seed::default(),
+            incoming,
+            outgoing,
+            needs: vec![],
+            stage: "handshake".into(),
+            expected: 0,
+        }
     }
 
     pub fn peers(&self) -> Vec<Site> {
@@ -87,17 +99,18 @@ impl Runner {
         self.has(&self.needs) && !self.congested()
     }
 
-    /// Runs `protocol`, which must be the same in every call, as far as it goes. Once it has a result it must not be
-    /// run again. After an error, drop the runner and roll back the blobs.
+    /// Runs `protocol` as far as it goes. It and `secret` must be the same in every call, and there is no call after
+    /// a result. After an error, drop the runner and roll back the blobs.
     pub fn advance<T>(
         &mut self,
         blobs: &mut dyn Blobs,
-        random: &mut Random,
+        secret: &Seed,
         protocol: impl FnOnce(&mut Io) -> Result<T>,
     ) -> Result<Option<T>> {
         self.needs.clear();
         let consumed_before = self.consumed();
-        match protocol(&mut Io { step: Step { runner: self, blobs, random }, cursor: 0, consumed_before }) {
+        let step = Step { runner: self, blobs, random: Random::new(*secret) };
+        match protocol(&mut Io { step, cursor: 0, consumed_before, secret }) {
             Err(Error::Suspended) => Ok(None),
             other => {
                 self.journal.clear();

@@ -97,7 +97,7 @@ impl Pair {
     pub fn connect(io: &mut Io, me: Party, choosers: &[Party]) -> Result<Pair> {
         let (peer, chooses, sends) = (me.other().index(), choosers.contains(&me), choosers.contains(&me.other()));
         let (offer_seed, pick_seed, (delta, choices)) = io.step(|step| {
-            let secrets = (step.random.array(), step.random.array(), tree::delta_and_choices(step.random));
+            let secrets = (step.random.array(), step.random.array(), tree::delta_and_choices(&mut step.random));
             if sends {
                 step.send(peer, &base::pick(secrets.1, secrets.2.1))?;
             }
@@ -109,7 +109,7 @@ impl Pair {
         let mut pair = Pair { me, chooser: None, sender: None };
         if chooses {
             pair.chooser = Some(io.receive(peer, base::PICK_BYTES, |step, pick| {
-                let (chooser, trees) = tree::grow(step.random, &base::offered_keys(offer_seed, &pick)?);
+                let (chooser, trees) = tree::grow(&mut step.random, &base::offered_keys(offer_seed, &pick)?);
                 step.send(peer, &trees)?;
                 Ok(chooser)
             })?);
@@ -144,7 +144,7 @@ impl Pair {
                 {
                     let choices = work.choices(step, batch)?;
                     let (nonce, request) =
-                        self.chooser.as_ref().ok_or(UNSET)?.request(step.random, &choices, size.transfers);
+                        self.chooser.as_ref().ok_or(UNSET)?.request(&mut step.random, &choices, size.transfers);
                     step.blobs.write(&nonce_name(batch, lag), 0, &nonce.to_bytes())?;
                     step.send(peer.index(), &request)?;
                 }

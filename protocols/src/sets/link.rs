@@ -144,10 +144,11 @@ impl Linkage {
         io.in_chunks(self.capacities[me], CHUNK, |io, chunk| {
             io.receive(helpers(me).1, chunk.len() * POINT, |step, points| {
                 let (unblind, public) = (half(secrets.blinding.invert()), &RistrettoBasepointTable::create(public));
-                let encoded = encode_doubled(&with_scalars(step.random, points.as_chunks().0), |(point, nonce)| {
-                    let value = decode_one(point)? * unblind;
-                    Ok([value, RistrettoPoint::mul_base(nonce), value + public * nonce])
-                })?;
+                let encoded =
+                    encode_doubled(&with_scalars(&mut step.random, points.as_chunks().0), |(point, nonce)| {
+                        let value = decode_one(point)? * unblind;
+                        Ok([value, RistrettoPoint::mul_base(nonce), value + public * nonce])
+                    })?;
                 let records = || encoded.chunks_exact(POINT + CIPHERTEXT).map(|record| record.split_at(POINT));
                 let tags: Vec<Tag> = records().map(|(value, _)| tag(value)).collect();
                 step.blobs.write(OWN_TAGS, chunk.start * TAG, tags.as_flattened())?;
@@ -181,7 +182,7 @@ impl Linkage {
         io.step(|step| {
             let mut pool: Vec<Ciphertext> = read_records(step.blobs, POOL, &(0..self.records()))?;
             // Any two random points encrypt a random point. Those that are not repeated are the single dummies.
-            let fresh = random_points(step.random, 2 * (self.slots() - self.records()))?;
+            let fresh = random_points(&mut step.random, 2 * (self.slots() - self.records()))?;
             let repeats = dummies()?
                 .into_iter()
                 .zip(2..)
@@ -202,7 +203,7 @@ impl Linkage {
                     half(secrets.mixing),
                     &RistrettoBasepointTable::create(public),
                 );
-                let mixed = encode_doubled(&with_scalars(step.random, &pool), |(ciphertext, nonce)| {
+                let mixed = encode_doubled(&with_scalars(&mut step.random, &pool), |(ciphertext, nonce)| {
                     let [first, second] = halves(ciphertext)?;
                     Ok([first * t + RistrettoPoint::mul_base(nonce), second * t + public * nonce])
                 })?;
@@ -233,7 +234,7 @@ impl Linkage {
             let mut values: Vec<[u8; POINT]> = read_records(step.blobs, POOL, &(0..self.slots()))?;
             values.par_sort_unstable();
             values.dedup();
-            values.extend(random_points(step.random, self.slots() - values.len())?.as_chunks().0);
+            values.extend(random_points(&mut step.random, self.slots() - values.len())?.as_chunks().0);
             values.par_sort_unstable();
             step.send(0, values.as_flattened())
         })

@@ -103,7 +103,7 @@ fn fold_in_further_sites(io: &mut Io, capacities: &[usize]) -> Result<()> {
 fn as_further_site(io: &mut Io, capacities: &[usize]) -> Result<Vec<u32>> {
     let own = 0..capacities[io.me()];
     io.receive(1, size_of::<Seed>(), |step, key| {
-        let store = okvs::encode(step.random, &read_records(step.blobs, IDS, &own)?, |id| prf(&key, id));
+        let store = okvs::encode(&mut step.random, &read_records(step.blobs, IDS, &own)?, |id| prf(&key, id));
         step.send(0, &store)
     })?;
     io.receive(0, smallest(capacities) * TAG, |step, names| {

@@ -66,13 +66,16 @@ pub fn random(seed: u64) -> Random {
     Random::new(hash("test seed", &[&seed.to_le_bytes()]))
 }
 
+pub fn secret(seed: u64, site: usize) -> [u8; 32] {
+    hash("test secret", &[&seed.to_le_bytes(), &site.to_le_bytes()])
+}
+
 pub fn below(random: &mut Random, bound: usize) -> usize {
     u64::from_le_bytes(random.array()) as usize % bound
 }
 
 /// Every site's runner is stored and read back between rounds, as it would be between processes.
 pub fn run<T>(sites: usize, frame: usize, seed: u64, protocol: impl Fn(&mut Io) -> Result<T>) -> Outcome<T> {
-    let mut random = random(seed);
     let mut states: Vec<_> = (0..sites).map(|me| (Runner::new(me, sites, frame), Memory::default(), None)).collect();
     let mut messages = Vec::new();
     for round in 0.. {
@@ -81,7 +84,7 @@ pub fn run<T>(sites: usize, frame: usize, seed: u64, protocol: impl Fn(&mut Io) 
             *runner = codec::decode(&codec::encode(runner).unwrap()).unwrap();
             let before = runner.progress();
             if result.is_none() && runner.ready() {
-                *result = runner.advance(blobs, &mut random, &protocol).unwrap();
+                *result = runner.advance(blobs, &secret(seed, me), &protocol).unwrap();
             }
             for to in runner.peers() {
                 let bytes = runner.take(blobs, to).unwrap();
