@@ -4,14 +4,14 @@ use num_bigint::BigInt;
 use num_rational::BigRational;
 use weft_circuits::noise::{Noise, Sampler, calibrate};
 use weft_protocols::bits::bit;
-use weft_protocols::random::{Seed, expand};
+use weft_protocols::random::expand;
 use weft_protocols::sets::link::Linkage;
 
 use crate::charter::Charter;
 use crate::error::Result;
+use crate::identity::{Digest, Identity};
 
 /// The number of dummies of each multiplicity is `centre` plus discrete Laplace noise cut at ±`centre`.
-#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Dummies {
     noise: Noise,
     distance_bits: usize,
@@ -36,11 +36,11 @@ impl Dummies {
         Linkage { capacities: self.capacities.clone(), most_dummies: 2 * self.centre }
     }
 
-    /// For multiplicities 2, 3, …. The same key gives the same counts, so retries can't average them away.
-    pub fn draw(&self, key: &Seed) -> Result<Vec<usize>> {
+    /// For multiplicities 2, 3, …. The same link gives the same counts, so retries can't average them away.
+    pub fn draw(&self, identity: &Identity, link: &Digest) -> Result<Vec<usize>> {
         let counts = self.capacities.len() - 1;
         let draws = Sampler::new(&self.noise, counts, self.distance_bits)?.draw_alone(counts, |bits| {
-            let bytes = expand(key, &[], bits.div_ceil(8));
+            let bytes = expand(&identity.derive("weft link dummies", link), &[], bits.div_ceil(8));
             (0..bits).map(|index| bit(&bytes, index)).collect()
         });
         Ok(draws

@@ -57,12 +57,13 @@ impl Circuit {
         self.ands
     }
 
-    pub fn input_bits(&self, party: Party) -> usize {
-        self.inputs[party.index()].len()
+    /// XORs included.
+    pub fn gates(&self) -> usize {
+        self.gates.len()
     }
 
-    pub fn output_bits(&self) -> usize {
-        self.outputs.len()
+    pub fn input_bits(&self, party: Party) -> usize {
+        self.inputs[party.index()].len()
     }
 
     /// Runs the circuit `count` times. Each party's inputs, and the outputs, lie one run after another.

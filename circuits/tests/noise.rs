@@ -160,7 +160,7 @@ fn every_scale_from_the_least_to_the_greatest_has_a_sampler() {
         }
     }
     assert_eq!(Sampler::new(&Noise::Laplace { scale: decimal("1e17") }, 1, 64).err(), Some(NoiseError::Scale));
-    assert_eq!(Sampler::new(&Noise::Laplace { scale: decimal("1") }, 1, 513).err(), Some(NoiseError::Distance));
+    assert_eq!(Sampler::new(&Noise::Laplace { scale: decimal("1") }, 1, 301).err(), Some(NoiseError::Distance));
 }
 
 #[test]

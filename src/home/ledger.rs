@@ -27,6 +27,16 @@ pub struct Debit {
     pub purpose: String,
 }
 
+impl Debit {
+    pub fn for_linkage(id: Digest, privacy: &Privacy) -> Debit {
+        Debit {
+            id,
+            cost: Cost { epsilon: privacy.link_epsilon.clone(), delta: privacy.delta.clone() },
+            purpose: "linkage".into(),
+        }
+    }
+}
+
 impl Cost {
     fn plus(&self, other: &Cost) -> Cost {
         let sum = |a: &Decimal, b: &Decimal| -> BigRational { a.exact() + b.exact() };

@@ -12,7 +12,9 @@ use crate::error::{Result, error};
 pub const SESSION_SECONDS: i64 = 24 * 60 * 60;
 /// For each command. Past it the oldest is dropped, so that abandoned sessions can't fill the disk.
 pub const MAX_OPEN_SESSIONS: i64 = 256;
-/// The same for ended ones, which keep only their last response.
+/// An open session is also dropped once those that began after it hold this much.
+const MAX_OPEN_BYTES: u64 = 8 << 30;
+/// These keep only their last response.
 const MAX_ENDED_SESSIONS: i64 = 4096;
 
 /// Hashed, since file systems may ignore case or reserve names.
@@ -47,6 +49,17 @@ impl Home {
                 "SELECT file FROM sessions WHERE command = ? AND open = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?",
                 (command, open, most),
             )?;
+        }
+        let mut open =
+            self.database.prepare("SELECT file FROM sessions WHERE command = ? AND open ORDER BY rowid DESC")?;
+        let newest_first: Vec<String> =
+            open.query_map([command], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?;
+        let mut newer_bytes = 0;
+        for file in newest_first {
+            if newer_bytes > MAX_OPEN_BYTES {
+                self.erase("SELECT ?", [&file])?;
+            }
+            newer_bytes += self.session_path(&file).metadata().map_or(0, |file| file.len());
         }
         Ok(self.session_path(&file))
     }

@@ -21,6 +21,8 @@ use crate::syntax::{items, list, optional_list, typed};
 
 pub use super::steps::{MAX_LENGTH, MAX_TABLE_BITS};
 pub const MAX_STEPS: usize = 2048;
+/// In all of a program's circuits, each counted once.
+const MAX_GATES: usize = 1 << 27;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -181,6 +183,11 @@ impl Spec {
             let place = format!("{kind} {name:?}");
             let value = value.map_err(|cause| cause.at(&place))?;
             require!(pass.values.insert(name.clone(), value).is_none(), BadRequest, "{place}: that name is taken");
+            require!(
+                pass.assembly.compiler.gates() <= MAX_GATES,
+                TooLarge,
+                "{place}: the program's circuits are too large; split it"
+            );
             let needed = pass.assembly.compiler.bits_needed();
             if needed > ring.bits() && !self.modular {
                 pass.overflow = Some((place, needed));

@@ -13,6 +13,7 @@ use super::values::Integer;
 use crate::charter::Charter;
 use crate::data::{IdRule, exact_id};
 use crate::error::{Result, error, require};
+use crate::home::Debit;
 use crate::identity::Digest;
 use crate::linkage::Dummies;
 use crate::session::{Context, Job, Start, Started};
@@ -26,7 +27,7 @@ struct Spec {
     reveal: Reveal,
 }
 
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Reveal {
     #[default]
@@ -39,10 +40,10 @@ pub enum PsiJob {
     Rows {
         capacities: Vec<usize>,
     },
+    /// The charter is in canonical form. `id` is random, since without snapshots every linkage is a new one.
     Slots {
-        dummies: Box<Dummies>,
-        /// Stands in for an epoch: it is the same exactly when this site's ids, the job and the charter are.
-        token: Digest,
+        charter: String,
+        id: Digest,
     },
 }
 
@@ -84,45 +85,41 @@ impl Job for PsiJob {
     fn start(Start { home, charter, job, input, blobs, random }: Start) -> Result<Started<Self>> {
         let (spec, capacity): (Spec, _) = (typed(job)?, charter.sites[&home.identity.name].capacity);
         check_purpose(&spec.purpose)?;
-        let (mut ids, digest): (_, Digest) =
-            (read_ids(input, charter, capacity)?, hash("weft psi", &[canonical(&spec).as_bytes()]));
-        store_ids(blobs, random, &ids, capacity)?;
-        let job = if spec.reveal == Reveal::Rows {
-            PsiJob::Rows { capacities: charter.capacities() }
-        } else {
-            ids.sort_unstable();
-            let subject = hash("weft psi input", &[&charter.digest(), &digest, ids.as_flattened()]);
-            PsiJob::Slots {
-                dummies: Box::new(Dummies::new(charter)),
-                token: home.identity.derive("weft psi token", &subject),
-            }
+        store_ids(blobs, random, &read_ids(input, charter, capacity)?, capacity)?;
+        let job = match spec.reveal {
+            Reveal::Rows => PsiJob::Rows { capacities: charter.capacities() },
+            Reveal::Slots => PsiJob::Slots { charter: canonical(charter), id: random.array() },
         };
-        Ok(Started { job, digest, epoch: Digest::default() })
+        Ok(Started { job, digest: hash("weft psi", &[canonical(&spec).as_bytes()]), epoch: Digest::default() })
     }
 
-    fn run(&self, io: &mut Io, context: &Context) -> weft_protocols::Result<Result<String>> {
-        let me = io.me();
-        let (dummies, token) = match self {
+    fn run(&self, io: &mut Io, context: &Context) -> weft_protocols::Result<String> {
+        match self {
             PsiJob::Rows { capacities } => {
-                io.expect(psi::traffic(capacities).moved_by(me));
-                return Ok(Ok(json!({"rows": psi::intersect(io, capacities)?}).to_string()));
+                io.expect(psi::traffic(capacities).moved_by(io.me()));
+                Ok(json!({"rows": psi::intersect(io, capacities)?}).to_string())
             }
-            PsiJob::Slots { dummies, token } => (dummies, token),
-        };
-        let (linkage, mut traffic) = (dummies.linkage(), Traffic::default());
-        traffic.phase((1..io.sites()).map(|site| (site, 0, token.len())));
-        io.expect(traffic.then(&linkage.traffic()).moved_by(me));
-        // The dummies are the same exactly when all inputs are, so neither a retry nor a change exposes them.
-        let needs: Vec<_> = io.peers().into_iter().filter(|_| me == 0).map(|peer| (peer, token.len())).collect();
-        let subject: Digest = io.gather(&needs, |step, tokens| {
-            if me != 0 {
-                step.send(0, token)?;
-            }
-            Ok(hash("weft psi link identity", &[token, &tokens.concat()]))
-        })?;
-        let draw = || Ok(dummies.draw(&context.home.identity.derive("weft link dummies", &subject))?);
-        linkage
-            .run(io, draw, |_, linked| Ok(json!({"slots": linked.slots, "size": linkage.slots()}).to_string()))
-            .map(Ok)
+            PsiJob::Slots { charter, id } => link(io, context, &Charter::parse(charter)?, id),
+        }
     }
+}
+
+/// It shows the same noisy histogram as a study's linkage, so it costs the same wherever there is a budget.
+fn link(io: &mut Io, context: &Context, charter: &Charter, id: &Digest) -> weft_protocols::Result<String> {
+    let (dummies, home, mut traffic) = (Dummies::new(charter), context.home, Traffic::default());
+    let linkage = dummies.linkage();
+    traffic.everyone(io.sites(), 1);
+    io.expect(traffic.then(&linkage.traffic()).moved_by(io.me()));
+    let charge = charter.privacy.as_ref().map(|privacy| ([Debit::for_linkage(*id, privacy)], privacy));
+    io.step(|step| {
+        charge
+            .iter()
+            .try_for_each(|(debits, privacy)| home.reserve(PsiJob::COMMAND, context.session, debits, privacy))?;
+        step.broadcast(&[1])
+    })?;
+    io.gather(&io.peers().into_iter().map(|peer| (peer, 1)).collect::<Vec<_>>(), |_, _| {
+        Ok(charge.iter().try_for_each(|(debits, privacy)| home.debit(debits, privacy))?)
+    })?;
+    let draw = || Ok(dummies.draw(&home.identity, id)?);
+    linkage.run(io, draw, |_, linked| Ok(json!({"slots": linked.slots, "size": linkage.slots()}).to_string()))
 }

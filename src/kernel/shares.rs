@@ -23,6 +23,8 @@ use crate::syntax::{canonical, typed};
 
 pub const MAX_VECTOR_BYTES: usize = 1 << 28;
 pub const MAX_STORED_BYTES: usize = 1 << 33;
+/// Limb multiplications, which a party may have to do in one turn.
+const MAX_LOCAL_WORK: usize = 1 << 35;
 
 /// A program within the limits, with the names of its outputs.
 #[derive(Serialize, Deserialize)]
@@ -52,6 +54,11 @@ impl Kernel {
             TooLarge,
             "the job would send more than {MAX_TRAFFIC_BYTES} bytes"
         );
+        require!(
+            program.local_work() <= MAX_LOCAL_WORK,
+            TooLarge,
+            "the job's products are too large for one session; split it"
+        );
         let result: usize =
             program.outputs().iter().map(|(vector, _)| program.length(*vector) * encoding.bytes_each(ring)).sum();
         require!(
@@ -74,18 +81,14 @@ impl Kernel {
         io: &mut Io,
         stage: &str,
         present: impl FnOnce(Outputs) -> T,
-    ) -> weft_protocols::Result<Result<String>> {
+    ) -> weft_protocols::Result<String> {
         let (me, sites) = (io.me(), io.sites());
         let (noise_key, expected) = io.step(|step| Ok((step.random.array(), self.traffic(sites).moved_by(me))))?;
         io.stage(stage);
         io.expect(expected);
         let pair = party_of(me).map(|party| Pair::connect(io, party, &self.program.choosers())).transpose()?;
-        if !self.program.run(io, pair.as_ref(), &noise_key)? {
-            return Ok(Err(error!(
-                BoundExceeded,
-                "a shared input is beyond its declared bound, so there is no output"
-            )));
-        }
+        let within_bounds = self.program.run(io, pair.as_ref(), &noise_key)?;
+        require!(within_bounds, BoundExceeded, "a shared input is beyond its declared bound, so there is no output");
         let mut outputs = Outputs::new();
         io.step(|step| {
             for (index, (name, (_, recipients))) in self.names.iter().zip(self.program.outputs()).enumerate() {
@@ -99,7 +102,7 @@ impl Kernel {
             Ok(())
         })?;
         Ok(serde_json::to_string(&present(outputs))
-            .map_err(|cause| error!(CorruptState, "the result can't be written: {cause}")))
+            .map_err(|cause| error!(CorruptState, "the result can't be written: {cause}"))?)
     }
 }
 
@@ -145,7 +148,7 @@ impl Job for ComputeJob {
         Ok(Started { job: ComputeJob(kernel), digest, epoch: Digest::default() })
     }
 
-    fn run(&self, io: &mut Io, _: &Context) -> weft_protocols::Result<Result<String>> {
+    fn run(&self, io: &mut Io, _: &Context) -> weft_protocols::Result<String> {
         #[derive(Serialize)]
         struct Computed<T> {
             ring: Ring,
@@ -189,7 +192,7 @@ impl Job for TriplesJob {
         })
     }
 
-    fn run(&self, io: &mut Io, _: &Context) -> weft_protocols::Result<Result<String>> {
+    fn run(&self, io: &mut Io, _: &Context) -> weft_protocols::Result<String> {
         self.0.run(io, "triples", |outputs| outputs)
     }
 }

@@ -14,8 +14,6 @@ use crate::syntax::list;
 pub const MAX_LENGTH: usize = 10_000_000;
 /// Entries times their bits, over all of a program's look-ups.
 pub const MAX_TABLE_BITS: usize = 1 << 23;
-/// Limb multiplications in one matrix product, which a party does in one turn.
-const MAX_MATRIX_WORK: usize = 1 << 35;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case", deny_unknown_fields)]
@@ -67,7 +65,6 @@ pub enum Operation {
 pub struct Assembly {
     pub compiler: Compiler,
     pub constants: Vec<(Vector, Vec<BigInt>)>,
-    ring: Ring,
     table_bits: usize,
 }
 
@@ -79,7 +76,7 @@ pub fn check_length(length: usize) -> Result<()> {
 
 impl Assembly {
     pub fn new(ring: Ring) -> Assembly {
-        Assembly { compiler: Compiler::new(ring), constants: vec![], ring, table_bits: 0 }
+        Assembly { compiler: Compiler::new(ring), constants: vec![], table_bits: 0 }
     }
 
     pub fn public(&mut self, values: Vec<BigInt>) -> Value {
@@ -158,14 +155,7 @@ impl Assembly {
             b.length
         );
         check_length(rows * columns)?;
-        let product = self.compiler.matrix_product(a, b, inner);
-        let limbs = self.compiler.bits_needed().min(self.ring.bits()).div_ceil(64);
-        require!(
-            a.length * columns * limbs * limbs <= MAX_MATRIX_WORK,
-            TooLarge,
-            "the matrices are too large for one step; split them"
-        );
-        Ok(product)
+        Ok(self.compiler.matrix_product(a, b, inner))
     }
 
     fn lookup(&mut self, index: &Value, table: &[Integer], first: BigInt) -> Result<Value> {

@@ -21,7 +21,7 @@ use weft_protocols::io::{Blobs, Io, Runner, Traffic};
 use weft_protocols::random::{Random, hash};
 
 use crate::charter::Charter;
-use crate::error::{Result, error, require};
+use crate::error::{Code, Error, Result, error, require};
 use crate::home::Home;
 use crate::identity::{Digest, fresh};
 
@@ -39,8 +39,8 @@ pub trait Job: Serialize + DeserializeOwned {
     /// Checks the job and the input, and stores all that the session will need of this site's data.
     fn start(start: Start) -> Result<Started<Self>>;
 
-    /// The protocol. Its result is JSON, or an error that ends the session once this site has sent what it owes.
-    fn run(&self, io: &mut Io, context: &Context) -> weft_protocols::Result<Result<String>>;
+    /// The protocol. Its result is JSON.
+    fn run(&self, io: &mut Io, context: &Context) -> weft_protocols::Result<String>;
 }
 
 pub struct Start<'a> {
@@ -156,9 +156,13 @@ fn take_turn<J: Job>(home: &Home, store: &mut Store, request: &Request) -> Resul
         if live.outcome.is_none() && live.runner.ready() {
             let (job, context): (J, _) =
                 (codec::decode(&store.required("job")?)?, Context { home, session: &request.session, epochs: &epochs });
-            live.outcome = match live.runner.advance(store, &secret, |io| job.run(io, &context))? {
-                Some(Ok(result)) => Some(Ok(store.set_record("result", result.as_bytes())?)),
-                other => other.map(|failure| failure.map(drop)),
+            live.outcome = match live.runner.advance(store, &secret, |io| job.run(io, &context)).map_err(Error::from) {
+                Ok(result) => result.map(|json| store.set_record("result", json.as_bytes())).transpose()?.map(Ok),
+                // No later turn can mend these, so the session ends and its secrets go.
+                Err(error) if matches!(error.code, Code::BoundExceeded | Code::BudgetExhausted | Code::NoData) => {
+                    Some(Err(error))
+                }
+                Err(error) => return Err(error),
             };
         }
         for peer in live.runner.peers() {

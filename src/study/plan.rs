@@ -23,7 +23,7 @@ use crate::linkage::Dummies;
 use crate::session::MAX_TRAFFIC_BYTES;
 
 const DEFAULT_DISTANCE_BITS: usize = 64;
-/// Values that a site lays out by slot, which it holds in memory once.
+/// Values that a site lays out by slot, in one turn.
 const MAX_ROW_VALUES: usize = 1 << 29;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,8 +50,6 @@ pub struct Plan {
     pub distance_bits: usize,
     pub groups: Vec<Planned>,
     pub linkage: Linkage,
-    /// The length of each site's rows.
-    pub(super) fields: Vec<usize>,
     pub(super) sums: sums::Plan,
     pub program: Program,
 }
@@ -87,13 +85,13 @@ impl Plan {
             TooLarge,
             "the study would lay out {values} values at one site, and the limit is {MAX_ROW_VALUES}; split it"
         );
-        let sums = sums::Plan::new(linkage.slots(), fields.clone(), &families);
+        let sums = sums::Plan::new(linkage.slots(), fields, &families);
         require!(
             sums.rough_bytes() <= MAX_TRAFFIC_BYTES,
             TooLarge,
             "the study would send more than {MAX_TRAFFIC_BYTES} bytes"
         );
-        Ok(Plan { mechanism, distance_bits, groups: planned, linkage, fields, sums, program: compiler.finish(outputs) })
+        Ok(Plan { mechanism, distance_bits, groups: planned, linkage, sums, program: compiler.finish(outputs) })
     }
 
     /// The evaluator always chooses, for the noise.
@@ -102,7 +100,7 @@ impl Plan {
     }
 
     pub fn traffic(&self, with_linkage: bool) -> Traffic {
-        let (sites, mut traffic) = (self.fields.len(), Traffic::default());
+        let (sites, mut traffic) = (self.linkage.capacities.len(), Traffic::default());
         traffic.everyone(sites, OFFER_BYTES);
         if with_linkage {
             traffic = traffic.then(&self.linkage.traffic());

@@ -12,19 +12,20 @@ use weft_protocols::sets::store_ids;
 use weft_protocols::{Site, codec, party_of, sums};
 
 use super::release::FORMAT;
-use super::rows::rows;
+use super::rows::RowMaker;
 use super::{Content, Part, Plan, Release, Study};
 use crate::charter::Charter;
 use crate::decimal::Decimal;
-use crate::error::{Code, Error, Result, error, require};
+use crate::error::{Result, error, require};
 use crate::home::{Cost, Debit, SnapshotInfo};
 use crate::identity::{Digest, SIGNATURE_BYTES};
 use crate::linkage::Dummies;
 use crate::session::{Context, Job, PROTOCOL_VERSION, Start, Started};
 use crate::syntax::{self, canonical, to_base64};
 
-const ROWS: &str = "study/rows";
+const COLUMNS: &str = "study/columns";
 const SLOTS: &str = "study/slots";
+const SLOTS_AT_ONCE: usize = 4096;
 /// The digest of the link that a site holds, or zeros; whether it holds the release; and its number of id columns.
 pub(super) const OFFER_BYTES: usize = size_of::<Digest>() + 2;
 
@@ -56,11 +57,9 @@ impl Job for StudyJob {
         let plan = Plan::new(&study, charter)?;
         let (SnapshotInfo { epoch, id_columns, .. }, snapshot) = home.snapshot(charter)?;
         store_ids(blobs, random, &snapshot.ids, charter.sites[name].capacity)?;
-        blobs.write(
-            ROWS,
-            0,
-            &rows(&study, charter, name, &snapshot).iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>(),
-        )?;
+        for (at, column) in snapshot.parts().skip(1).enumerate() {
+            blobs.write(COLUMNS, at * column.len(), &column)?;
+        }
         let (charter, study) = (canonical(charter), canonical(&study));
         let digest = hash(
             "weft study",
@@ -73,22 +72,12 @@ impl Job for StudyJob {
         })
     }
 
-    fn run(&self, io: &mut Io, context: &Context) -> weft_protocols::Result<Result<String>> {
+    fn run(&self, io: &mut Io, context: &Context) -> weft_protocols::Result<String> {
         let charter = Charter::parse(&self.charter)?;
         let id = hash("weft release identity", &[&self.digest, context.epochs.as_flattened()]);
         let session =
             Session { job: self, plan: &self.plan, link_id: link_id(&charter, context.epochs), id, charter, context };
-        match session.run(io) {
-            // No later turn can mend these, so the session ends and its copy of the data goes.
-            Err(weft_protocols::Error::Caller(cause))
-                if cause
-                    .downcast_ref()
-                    .is_some_and(|error: &Error| matches!(error.code, Code::BudgetExhausted | Code::NoData)) =>
-            {
-                Ok(Err(weft_protocols::Error::Caller(cause).into()))
-            }
-            other => other.map(Ok),
-        }
+        session.run(io)
     }
 }
 
@@ -123,15 +112,14 @@ impl Session<'_> {
             }
             Admitted::Linked => {}
             Admitted::MustLink => {
-                let dummies =
-                    || Ok(Dummies::new(&self.charter).draw(&home.identity.derive("weft link dummies", &self.link_id))?);
+                let dummies = || Ok(Dummies::new(&self.charter).draw(&home.identity, &self.link_id)?);
                 self.plan.linkage.run(io, dummies, |step, linked| {
                     home.keep_link(&self.link_id, &self.context.epochs[me], &linked)?;
                     store_slots(step.blobs, &linked.slots)
                 })?;
             }
         }
-        io.step(|step| self.lay_out_rows(step.blobs, me))?;
+        io.step(|step| self.lay_out_rows(step.blobs))?;
         let pair = party_of(me).map(|party| Pair::connect(io, party, &self.plan.choosers())).transpose()?;
         match &pair {
             Some(pair) => {
@@ -151,11 +139,8 @@ impl Session<'_> {
 
     fn debits(&self) -> Result<[Debit; 2]> {
         let privacy = self.charter.privacy()?;
-        let debit = |id, epsilon, purpose| Debit { id, cost: Cost { epsilon, delta: privacy.delta.clone() }, purpose };
-        Ok([
-            debit(self.link_id, privacy.link_epsilon.clone(), "linkage".into()),
-            debit(self.id, self.study()?.epsilon(), self.job.study.clone()),
-        ])
+        let cost = Cost { epsilon: self.study()?.epsilon(), delta: privacy.delta.clone() };
+        Ok([Debit::for_linkage(self.link_id, privacy), Debit { id: self.id, cost, purpose: self.job.study.clone() }])
     }
 
     /// Every site reserves and says so. Each debits, durably, before it sends anything that depends on its data.
@@ -202,15 +187,25 @@ impl Session<'_> {
     }
 
     /// Puts each patient's row in their slot, and the row of an absent patient in every other.
-    fn lay_out_rows(&self, blobs: &mut dyn Blobs, me: Site) -> weft_protocols::Result<()> {
-        let (patients, width) = (self.job.patients, 4 * self.plan.fields[me]);
-        let rows = blobs.read(ROWS, 0..(patients + 1) * width)?;
-        let mut by_slot = rows[patients * width..].repeat(self.plan.linkage.slots());
+    fn lay_out_rows(&self, blobs: &mut dyn Blobs) -> weft_protocols::Result<()> {
+        let (patients, name) = (self.job.patients, &self.context.home.identity.name);
+        let columns = blobs.read(COLUMNS, 0..8 * patients * self.charter.columns_of(name).len())?;
+        let value =
+            |column: usize, patient: usize| f64::from_le_bytes(columns.as_chunks().0[column * patients + patient]);
+        let mut patient_in = vec![None; self.plan.linkage.slots()];
         for (patient, slot) in blobs.read(SLOTS, 0..4 * patients)?.as_chunks().0.iter().enumerate() {
-            by_slot[u32::from_le_bytes(*slot) as usize * width..][..width]
-                .copy_from_slice(&rows[patient * width..][..width]);
+            patient_in[u32::from_le_bytes(*slot) as usize] = Some(patient as u32);
         }
-        blobs.write(sums::ROWS, 0, &by_slot)
+        let (maker, mut written) = (RowMaker::new(&self.study()?, &self.charter, name), 0);
+        for slots in patient_in.chunks(SLOTS_AT_ONCE) {
+            let mut rows = Vec::new();
+            for patient in slots {
+                maker.push(patient.map(|patient| move |column| value(column, patient as usize)), &mut rows);
+            }
+            blobs.write(sums::ROWS, written, rows.as_flattened())?;
+            written += 4 * rows.len();
+        }
+        Ok(())
     }
 
     fn hand_over_sums(&self, blobs: &mut dyn Blobs) -> weft_protocols::Result<()> {

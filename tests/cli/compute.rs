@@ -196,6 +196,13 @@ fn bad_programs_and_inputs_are_refused_with_their_cause() {
         (step(json!({"op": "gather", "indices": [1]})), ["bad_request", "0 to 0"]),
         (step(json!({"op": "lookup", "table": [1, 2]})), ["bound_exceeded", "clamp"]),
         (step(json!({"op": "matmul", "args": ["x", "y"], "shape": [1, 0, 1]})), ["bad_request", "`shape`"]),
+        (
+            merged(
+                &step(json!({"op": "matmul", "args": ["x", "x"], "shape": [300, 300, 300]})),
+                json!({"ring": 4096, "inputs": {"x": {"length": 90_000}}}),
+            ),
+            ["too_large", "products"],
+        ),
         (step(json!({"op": "laplace", "scale": 0})), ["bad_request", "positive"]),
         (step(json!({"op": "laplace", "scale": "1e30"})), ["too_large", "scale"]),
         (step(json!({"op": "gaussian", "scale": 1})), ["bad_request", "`sigma`"]),

@@ -195,7 +195,11 @@ fn dummies_have_the_laplace_distribution_for_the_sensitivity() {
             Dummies::new(&Charter::parse(&Sites::new(&vec![1; count], json!({})).charter.to_string()).unwrap());
         let centre = dummies.linkage().most_dummies as f64 / 2.0;
         let draws: Vec<usize> = (0..1200 / (count - 1))
-            .flat_map(|key| dummies.draw(&blake3::hash(&key.to_le_bytes()).into()).unwrap())
+            .flat_map(|key| {
+                dummies
+                    .draw(&weft::identity::Identity::new("a".into(), [1; 32]), &blake3::hash(&key.to_le_bytes()).into())
+                    .unwrap()
+            })
             .collect();
         let (q, variance) =
             ((-1.0 / scale).exp(), draws.iter().map(|&draw| (draw as f64 - centre).powi(2)).sum::<f64>() / 1200.0);

@@ -55,6 +55,15 @@ fn slots_align_ids_without_saying_which_match() {
 }
 
 #[test]
+fn each_linkage_for_slots_is_charged_and_a_plain_intersection_is_not() {
+    let sites = Sites::new(&[64; 2], json!({"privacy": {"total_epsilon": 1}}));
+    let run = |reveal: &str| sites.session("psi", &json!({"purpose": "test", "reveal": reveal}), &cohorts(&sites));
+    ["slots", "rows", "slots", "rows"].into_iter().for_each(|reveal| drop(run(reveal).unwrap()));
+    refused(run("slots"), &["budget_exhausted"]);
+    assert_eq!(sites.spent(), [1.0; 2]);
+}
+
+#[test]
 fn ids_follow_the_charter_and_bad_ones_are_refused_by_position() {
     let (sites, job) = (Sites::new(&[4, 4], json!({"ids": "integer"})), json!({"purpose": "test"}));
     let run = |ids: Value| sites.session("psi", &job, &json!({"a": {"ids": ids}, "b": {"ids": "7"}}));

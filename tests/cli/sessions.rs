@@ -244,7 +244,7 @@ fn damaged_state_is_reported_and_never_computed_on() {
     let damaging = |site: &str, request: &Value| {
         if (site, &request["turn"]) == ("a", &json!(1)) {
             let file = rusqlite::Connection::open(&sites.session_files("a")[0]).unwrap();
-            file.execute("UPDATE pages SET data = zeroblob(length(data)) WHERE name = 'study/rows'", []).unwrap();
+            file.execute("UPDATE pages SET data = zeroblob(length(data)) WHERE name = 'study/columns'", []).unwrap();
         }
         sites.call(site, "step", request)
     };

@@ -100,7 +100,7 @@ impl Runner {
     }
 
     /// Runs `protocol` as far as it goes. It and `secret` must be the same in every call, and there is no call after
-    /// a result. After an error, drop the runner and roll back the blobs.
+    /// a result. After an error there is none either, unless the runner and the blobs are rolled back.
     pub fn advance<T>(
         &mut self,
         blobs: &mut dyn Blobs,

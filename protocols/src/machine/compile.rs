@@ -34,17 +34,23 @@ pub struct Compiler {
     program: Program,
     ring: Ring,
     bits_needed: usize,
+    gates: usize,
     violations: Option<Vector>,
 }
 
 impl Compiler {
     pub fn new(ring: Ring) -> Compiler {
-        Compiler { program: Program::default(), ring, bits_needed: 0, violations: None }
+        Compiler { program: Program::default(), ring, bits_needed: 0, gates: 0, violations: None }
     }
 
     /// The smallest ring in which no value so far would wrap.
     pub fn bits_needed(&self) -> usize {
         self.bits_needed
+    }
+
+    /// The gates of all circuits so far, each counted once. Compiling takes time in proportion.
+    pub fn gates(&self) -> usize {
+        self.gates
     }
 
     pub fn program(&self) -> &Program {
@@ -265,6 +271,7 @@ impl Compiler {
             operands.iter().map(|value| (value.vector, self.held(value.vector), value.range.format())).collect();
         let mut garbled = Garbled { gadget, operands, result, and_gates: 0, transfers: 0 };
         let circuit = garbled.circuit();
+        self.gates += circuit.gates();
         (garbled.and_gates, garbled.transfers) = (circuit.and_gates(), circuit.input_bits(Party::Evaluator));
         self.push(Op::Garbled(garbled), length, ring, Held::Shared, depth + 1)
     }

@@ -1,8 +1,9 @@
 //! All the instructions of one depth as one exchange, so that independent steps share rounds. The evaluator chooses.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
-use weft_circuits::{Format, Party};
+use weft_circuits::{Circuit, Format, Party};
 
 use super::program::{Garbled, Op, Program, Shape, Vector};
 use crate::Result;
@@ -29,6 +30,8 @@ struct Task<'a> {
     tile: usize,
     /// Where it starts when all items are laid end to end by their bytes.
     start: usize,
+    /// Built at most once a turn.
+    circuit: OnceCell<Circuit>,
 }
 
 /// The part of a task that falls in one batch and one tile.
@@ -82,7 +85,16 @@ impl<'a> Layer<'a> {
                 }
                 _ => continue,
             };
-            let task = Task { vector, ring: node.ring, kind, elements, width, tile, start: layer.bytes };
+            let task = Task {
+                vector,
+                ring: node.ring,
+                kind,
+                elements,
+                width,
+                tile,
+                start: layer.bytes,
+                circuit: OnceCell::new(),
+            };
             layer.bytes = layer.bytes.saturating_add(task.items().saturating_mul(task.item_bytes()));
             layer.batch_bytes = layer.batch_bytes.max(task.item_bytes());
             layer.tasks.push(task);
@@ -178,7 +190,8 @@ impl LayerWork<'_> {
         garbled: &Garbled,
         wires: &mut Wires,
     ) -> Result<()> {
-        let (circuit, count, ring) = (garbled.circuit(), piece.elements.len(), piece.task.ring);
+        let (circuit, count, ring) =
+            (piece.task.circuit.get_or_init(|| garbled.circuit()), piece.elements.len(), piece.task.ring);
         let (each, mut bits) = (circuit.input_bits(Party::Garbler), BitWriter::default());
         if wires.is_sender() {
             self.circuit_inputs(blobs, piece, garbled, each, &mut bits)?;
@@ -187,7 +200,7 @@ impl LayerWork<'_> {
         let mut bits = BitReader::new(&bits);
         let known: Vec<Block> = (0..count * each).map(|_| wires.known(bits.take(1) == 1)).collect();
         let chosen = wires.chosen(count * garbled.transfers)?;
-        let results = wires.run(&circuit, count, [&known, &chosen])?;
+        let results = wires.run(circuit, count, [&known, &chosen])?;
         let shares = wires.multiply(ring, garbled.result, &results, &vec![W::one(); count], 1)?;
         blobs.write(&piece.task.vector.blob(), piece.elements.start * ring.bytes(), &ring.encode(&shares))
     }

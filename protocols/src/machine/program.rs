@@ -201,6 +201,17 @@ impl Program {
         self.nodes.iter().map(|node| gates(node) as u64).sum()
     }
 
+    /// The limb multiplications that a party does alone.
+    pub fn local_work(&self) -> usize {
+        let work = |node: &Node| match node.op {
+            Op::OwnProduct { left, shape, .. } => {
+                self.node(left).length * shape.width * node.ring.bits().div_ceil(64).next_power_of_two().pow(2)
+            }
+            _ => 0,
+        };
+        self.nodes.iter().map(work).fold(0, usize::saturating_add)
+    }
+
     pub fn length(&self, vector: Vector) -> usize {
         self.node(vector).length
     }

@@ -234,7 +234,10 @@ impl Linkage {
             let mut values: Vec<[u8; POINT]> = read_records(step.blobs, POOL, &(0..self.slots()))?;
             values.par_sort_unstable();
             values.dedup();
-            values.extend(random_points(&mut step.random, self.slots() - values.len())?.as_chunks().0);
+            // As many as could be needed, so that the turn's length doesn't tell how many are.
+            let most = self.slots() - self.capacities.iter().max().unwrap_or(&0);
+            values.extend(random_points(&mut step.random, most)?.as_chunks().0);
+            values.truncate(self.slots());
             values.par_sort_unstable();
             step.send(0, values.as_flattened())
         })

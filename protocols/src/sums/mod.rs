@@ -2,28 +2,24 @@
 //!
 //! After linkage each site holds its own factors in the clear, zero where it lacks the patient, so no triples are
 //! needed. The pair keeps shares of a running product for each slot and multiplies in one factor a layer: one
-//! transfer for each of its bits, carrying every product that it enters. A further site deals shares of its factors
-//! to the pair, a seed to one and the masked values to the other. Nobody learns anything.
+//! transfer for each of its bits, carrying every product that it enters. Nobody learns anything.
 
+mod operands;
 mod plan;
 
+use operands::Operands;
+use plan::Target;
 pub use plan::{Factor, Family, Plan};
-use plan::{Operand, Target};
 use weft_circuits::Party;
 
-use crate::bits::{BitReader, BitWriter};
+use crate::Result;
+use crate::bits::BitWriter;
 use crate::io::{Blobs, Io, Step, span};
 use crate::pair::{Pair, Wires, Work};
-use crate::random::{Seed, expand};
-use crate::{Result, Site, codec, party_of};
 
 /// The blob in which the caller stores this site's rows, one for each slot, as little-endian 32-bit integers.
 pub const ROWS: &str = "sums/rows";
 const TOTALS: &str = "sums/totals";
-
-fn dealt_name(site: Site, chunk: usize) -> String {
-    format!("sums/dealt/{site}/{chunk}")
-}
 
 /// Each direction leaves its own part of a layer's shares.
 fn layer_name(depth: usize, chooser: Party) -> String {
@@ -36,113 +32,17 @@ fn read_words<T: bytemuck::Pod>(blobs: &mut dyn Blobs, name: &str, words: &std::
 }
 
 impl Plan {
-    /// A further site's whole part.
-    pub fn deal(&self, io: &mut Io) -> Result<()> {
-        let me = io.me();
-        if self.dealt[me].is_empty() {
-            return Ok(());
-        }
-        io.stage("sums");
-        let seed: Seed = io.step(|step| {
-            let seed = step.random.array();
-            step.send(0, &seed).map(|()| seed)
-        })?;
-        io.repeat(self.chunks(), |io, chunk| {
-            io.step(|step| {
-                let masks = self.masks(&seed, me, chunk);
-                let (mut masks, mut shares) = (BitReader::new(&masks), BitWriter::default());
-                for row in self.rows(step.blobs, me, chunk)?.chunks_exact(self.fields[me]) {
-                    for dealt in &self.dealt[me] {
-                        let (value, mask) = (dealt.factor.value(row) as u64, masks.take(dealt.bits));
-                        shares.push(if dealt.additive { value.wrapping_sub(mask) } else { value ^ mask }, dealt.bits);
-                    }
-                }
-                step.send(1, &shares.finish())
-            })
-        })
-    }
-
     /// The pair's part. [`Plan::totals`] then has the shares.
     pub fn run(&self, io: &mut Io, pair: &Pair) -> Result<()> {
         io.stage("sums");
-        let (me, dealers) = (pair.me, self.dealers());
-        let from_dealers = |wanted: Party, bytes: &dyn Fn(Site) -> usize| -> Vec<(Site, usize)> {
-            dealers.iter().filter(|_| me == wanted).map(|&site| (site, bytes(site))).collect()
-        };
-        let seeds: Vec<Seed> = io.gather(&from_dealers(Party::Garbler, &|_| size_of::<Seed>()), |step, seeds| {
-            step.blobs.write(TOTALS, 0, &vec![0; 8 * self.totals])?;
-            seeds.iter().map(|seed| codec::array(seed)).collect()
-        })?;
-        io.repeat(self.chunks(), |io, chunk| {
-            let needs = from_dealers(Party::Evaluator, &|site| self.dealt_bytes(site, self.chunk(chunk).len()));
-            io.gather(&needs, |step, masked| {
-                let masks = seeds.iter().zip(&dealers).map(|(seed, &site)| self.masks(seed, site, chunk));
-                for (shares, &site) in masks.chain(masked).zip(&dealers) {
-                    step.blobs.write(&dealt_name(site, chunk), 0, &shares)?;
-                }
-                self.add_single_site_sums(step, me, chunk)
-            })
-        })?;
-        (1..self.layers.len())
-            .try_for_each(|depth| pair.exchange(io, &self.batches(depth), &Folding { plan: self, me, depth }))
+        self.accept_dealt(io, pair.me)?;
+        let folding = |depth| Folding { plan: self, me: pair.me, depth };
+        (1..self.layers.len()).try_for_each(|depth| pair.exchange(io, &self.batches(depth), &folding(depth)))
     }
 
     /// This party's share of each sum, modulo its family's ring.
     pub fn totals(&self, blobs: &mut dyn Blobs) -> Result<Vec<u64>> {
         read_words(blobs, TOTALS, &(0..self.totals))
-    }
-
-    fn masks(&self, seed: &Seed, site: Site, chunk: usize) -> Vec<u8> {
-        expand(seed, &[chunk], self.dealt_bytes(site, self.chunk(chunk).len()))
-    }
-
-    fn rows(&self, blobs: &mut dyn Blobs, site: Site, chunk: usize) -> Result<Vec<i32>> {
-        read_words(blobs, ROWS, &span(&self.chunk(chunk), self.fields[site]))
-    }
-
-    fn add_single_site_sums(&self, step: &mut Step, me: Party, chunk: usize) -> Result<()> {
-        if self.roots.len() == self.layers[0].columns {
-            return Ok(());
-        }
-        let (operands, mut totals) = (Operands::read(self, step.blobs, me, chunk)?, self.totals(step.blobs)?);
-        for (operand, target) in &self.roots {
-            if let &Target::Total(at) = target {
-                totals[at] = operands.shares(operand).fold(totals[at], u64::wrapping_add);
-            }
-        }
-        step.blobs.write(TOTALS, 0, bytemuck::cast_slice(&totals))
-    }
-}
-
-/// A party's shares of every factor, for one chunk of slots.
-struct Operands<'a> {
-    plan: &'a Plan,
-    me: Party,
-    slots: usize,
-    rows: Vec<i32>,
-    dealt: Vec<Vec<u64>>,
-}
-
-impl<'a> Operands<'a> {
-    fn read(plan: &'a Plan, blobs: &mut dyn Blobs, me: Party, chunk: usize) -> Result<Self> {
-        let slots = plan.chunk(chunk).len();
-        let mut dealt = vec![vec![]; plan.dealt.len()];
-        for site in plan.dealers() {
-            let bytes = blobs.read(&dealt_name(site, chunk), 0..plan.dealt_bytes(site, slots))?;
-            let mut reader = BitReader::new(&bytes);
-            dealt[site] = (0..slots).flat_map(|_| &plan.dealt[site]).map(|dealt| reader.take(dealt.bits)).collect();
-        }
-        Ok(Operands { plan, me, slots, rows: plan.rows(blobs, me.index(), chunk)?, dealt })
-    }
-
-    /// One for each slot. A party's share of its own factor is the factor, and its peer's is zero.
-    fn shares(&self, operand: &Operand) -> impl Iterator<Item = u64> {
-        let site = operand.factor.site;
-        (0..self.slots).map(move |slot| match party_of(site) {
-            Some(owner) if owner == self.me => operand.factor.value(&self.rows[slot * self.plan.fields[site]..]) as u64,
-            Some(_) => 0,
-            None => self.dealt[site][slot * self.plan.dealt[site].len() + operand.dealt],
-        })
     }
 }
 
@@ -158,14 +58,9 @@ impl Folding<'_> {
     fn parents(&self, blobs: &mut dyn Blobs, operands: &Operands, chunk: usize) -> Result<Vec<u64>> {
         let layer = &self.plan.layers[self.depth - 1];
         let mut parents = vec![0u64; operands.slots * layer.columns];
-        for (operand, target) in self.plan.roots.iter().filter(|_| self.depth == 1) {
-            if let &Target::Column(column) = target {
-                parents[column..]
-                    .iter_mut()
-                    .step_by(layer.columns)
-                    .zip(operands.shares(operand))
-                    .for_each(|(parent, share)| *parent = share);
-            }
+        for (column, operand) in self.plan.roots.iter().enumerate().filter(|_| self.depth == 1) {
+            let cells = parents[column..].iter_mut().step_by(layer.columns);
+            cells.zip(operands.shares(operand)).for_each(|(parent, share)| *parent = share);
         }
         for chooser in Party::BOTH.into_iter().filter(|chooser| !layer.folds[chooser.index()].is_empty()) {
             let part: Vec<u64> =

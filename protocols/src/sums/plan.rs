@@ -82,8 +82,10 @@ pub struct Plan {
     pub(super) fields: Vec<usize>,
     pub(super) totals: usize,
     pub(super) dealt: Vec<Vec<Dealt>>,
-    /// The first factors, which make layer 0.
-    pub(super) roots: Vec<(Operand, Target)>,
+    /// Each site's sums that involve no other, with their places among the totals; sorted.
+    pub(super) lone: Vec<Vec<(Factor, usize)>>,
+    /// The first factors of the other sums, which are the columns of layer 0.
+    pub(super) roots: Vec<Operand>,
     pub(super) layers: Vec<Layer>,
 }
 
@@ -99,14 +101,21 @@ impl Plan {
     /// The sums come out in the order of `families` and their products.
     pub fn new(slots: usize, fields: Vec<usize>, families: &[Family]) -> Plan {
         let (tree, totals) = grow_tree(families);
-        let dealt = fields.iter().map(|_| vec![]).collect();
-        let mut plan = Plan { slots, chunk_slots: 1, fields, totals, dealt, roots: vec![], layers: vec![] };
+        let (dealt, lone) = (fields.iter().map(|_| vec![]).collect(), vec![vec![]; fields.len()]);
+        let mut plan = Plan { slots, chunk_slots: 1, fields, totals, dealt, lone, roots: vec![], layers: vec![] };
         for (depth, nodes) in tree.iter().enumerate() {
             let columns = nodes.iter().filter(|node| matches!(node.target, Target::Column(_))).count();
             let mut layer = Layer { columns, ..Layer::default() };
             if depth == 0 {
-                plan.roots =
-                    nodes.iter().map(|node| (plan.operand(node.factor, Some(node.ring)), node.target)).collect();
+                for node in nodes {
+                    if let Target::Total(at) = node.target {
+                        plan.lone[node.factor.site].push((node.factor.clone(), at));
+                    } else {
+                        let root = plan.operand(node.factor, Some(node.ring));
+                        plan.roots.push(root);
+                    }
+                }
+                plan.lone.iter_mut().for_each(|lone| lone.sort());
             } else {
                 layer.folds = plan.folds(nodes);
             }
@@ -162,7 +171,7 @@ impl Plan {
 
     /// The further sites that have a factor.
     pub(super) fn dealers(&self) -> Vec<Site> {
-        (0..self.dealt.len()).filter(|&site| !self.dealt[site].is_empty()).collect()
+        (2..self.dealt.len()).filter(|&site| self.dealt[site].len() + self.lone[site].len() > 0).collect()
     }
 
     fn size(&self, depth: usize, slots: usize, chooser: Party) -> Size {
@@ -197,7 +206,10 @@ impl Plan {
     /// Without the set-up of transfers.
     pub fn traffic(&self) -> Traffic {
         let mut traffic = Traffic::default();
-        let dealt = |site| (0..self.chunks()).map(|index| self.dealt_bytes(site, self.chunk(index).len())).sum();
+        let (full, last) = (self.chunks() - 1, self.chunk(self.chunks() - 1).len());
+        let dealt = |site: Site| {
+            8 * self.lone[site].len() + full * self.dealt_bytes(site, self.chunk_slots) + self.dealt_bytes(site, last)
+        };
         traffic
             .phase(self.dealers().into_iter().flat_map(|site| [(site, 0, size_of::<Seed>()), (site, 1, dealt(site))]));
         (1..self.layers.len()).for_each(|depth| self.batches(depth).add_traffic(&mut traffic));

@@ -1,0 +1,151 @@
+//! How factors reach the pair. A party knows its own; a further site deals shares, as a seed to the garbler and
+//! masked values to the evaluator. A sum that involves one site alone is added up there, and only the total is dealt.
+
+use weft_circuits::Party;
+
+use super::plan::{Operand, Plan};
+use super::{ROWS, TOTALS, read_words};
+use crate::bits::{BitReader, BitWriter};
+use crate::io::{Blobs, Io, chunk, span};
+use crate::random::{Seed, expand};
+use crate::{Result, Site, codec, party_of};
+
+/// Row values read at a time for sums of one site.
+const VALUES_AT_ONCE: usize = 1 << 20;
+
+/// The seed at the garbler; the masked values of a chunk at the evaluator.
+fn dealt_name(site: Site, chunk: Option<usize>) -> String {
+    format!("sums/dealt/{site}/{chunk:?}")
+}
+
+fn words(bytes: &[u8]) -> impl Iterator<Item = u64> {
+    bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes)
+}
+
+impl Plan {
+    /// A further site's whole part.
+    pub fn deal(&self, io: &mut Io) -> Result<()> {
+        let me = io.me();
+        if !self.dealers().contains(&me) {
+            return Ok(());
+        }
+        io.stage("sums");
+        let seed: Seed = io.step(|step| {
+            let (seed, sums) = (step.random.array(), self.lone_sums(step.blobs, me)?);
+            let masks = expand(&seed, &[], 8 * sums.len());
+            let masked: Vec<u64> = sums.iter().zip(words(&masks)).map(|(sum, mask)| sum.wrapping_sub(mask)).collect();
+            step.send(0, &seed)?;
+            step.send(1, bytemuck::cast_slice(&masked)).map(|()| seed)
+        })?;
+        io.repeat(self.chunks(), |io, chunk| {
+            io.step(|step| {
+                let masks = self.masks(&seed, me, chunk);
+                let (mut masks, mut shares) = (BitReader::new(&masks), BitWriter::default());
+                for row in self.rows(step.blobs, me, &self.chunk(chunk))?.chunks_exact(self.fields[me]) {
+                    for dealt in &self.dealt[me] {
+                        let (value, mask) = (dealt.factor.value(row) as u64, masks.take(dealt.bits));
+                        shares.push(if dealt.additive { value.wrapping_sub(mask) } else { value ^ mask }, dealt.bits);
+                    }
+                }
+                step.send(1, &shares.finish())
+            })
+        })
+    }
+
+    /// Starts the totals with the sums of one site, and stores what the further sites deal.
+    pub(super) fn accept_dealt(&self, io: &mut Io, me: Party) -> Result<()> {
+        let (dealers, garbler) = (self.dealers(), me == Party::Garbler);
+        let first_bytes = |site: Site| if garbler { size_of::<Seed>() } else { 8 * self.lone[site].len() };
+        io.gather(&dealers.iter().map(|&site| (site, first_bytes(site))).collect::<Vec<_>>(), |step, messages| {
+            let mut shares = vec![(me.index(), self.lone_sums(step.blobs, me.index())?)];
+            for (&site, mut message) in dealers.iter().zip(messages) {
+                if garbler {
+                    step.blobs.write(&dealt_name(site, None), 0, &message)?;
+                    message = expand(&codec::array(&message)?, &[], 8 * self.lone[site].len());
+                }
+                shares.push((site, words(&message).collect()));
+            }
+            let mut totals = vec![0u64; self.totals];
+            for (site, shares) in shares {
+                self.lone[site].iter().zip(shares).for_each(|(&(_, at), share)| totals[at] = share);
+            }
+            step.blobs.write(TOTALS, 0, bytemuck::cast_slice(&totals))
+        })?;
+        io.repeat(if garbler || dealers.is_empty() { 0 } else { self.chunks() }, |io, chunk| {
+            let needs: Vec<_> =
+                dealers.iter().map(|&site| (site, self.dealt_bytes(site, self.chunk(chunk).len()))).collect();
+            io.gather(&needs, |step, messages| {
+                dealers
+                    .iter()
+                    .zip(messages)
+                    .try_for_each(|(&site, masked)| step.blobs.write(&dealt_name(site, Some(chunk)), 0, &masked))
+            })
+        })
+    }
+
+    /// The factors are sorted by gate and key, so a row visits only those that it passes.
+    fn lone_sums(&self, blobs: &mut dyn Blobs, site: Site) -> Result<Vec<u64>> {
+        let (lone, width) = (&self.lone[site], self.fields[site]);
+        let (mut sums, mut gates) =
+            (vec![0u64; lone.len()], lone.iter().map(|(factor, _)| factor.gate).collect::<Vec<_>>());
+        gates.dedup();
+        let at_once = VALUES_AT_ONCE.div_ceil(width.max(1));
+        for index in 0..if lone.is_empty() { 0 } else { self.slots.div_ceil(at_once) } {
+            for row in self.rows(blobs, site, &chunk(self.slots, at_once, index))?.chunks_exact(width) {
+                for passed in gates.iter().map(|&gate| (gate, row[gate])) {
+                    let first = lone.partition_point(|(factor, _)| (factor.gate, factor.key) < passed);
+                    let passing = lone[first..].iter().take_while(|(factor, _)| (factor.gate, factor.key) == passed);
+                    passing
+                        .zip(&mut sums[first..])
+                        .for_each(|((factor, _), sum)| *sum = sum.wrapping_add_signed(factor.value(row)));
+                }
+            }
+        }
+        Ok(sums)
+    }
+
+    fn masks(&self, seed: &Seed, site: Site, chunk: usize) -> Vec<u8> {
+        expand(seed, &[chunk], self.dealt_bytes(site, self.chunk(chunk).len()))
+    }
+
+    fn rows(&self, blobs: &mut dyn Blobs, site: Site, slots: &std::ops::Range<usize>) -> Result<Vec<i32>> {
+        read_words(blobs, ROWS, &span(slots, self.fields[site]))
+    }
+}
+
+/// A party's shares of every factor, for one chunk of slots.
+pub(super) struct Operands<'a> {
+    plan: &'a Plan,
+    me: Party,
+    pub slots: usize,
+    rows: Vec<i32>,
+    dealt: Vec<Vec<u64>>,
+}
+
+impl<'a> Operands<'a> {
+    pub fn read(plan: &'a Plan, blobs: &mut dyn Blobs, me: Party, chunk: usize) -> Result<Self> {
+        let slots = plan.chunk(chunk).len();
+        let mut dealt = vec![vec![]; plan.dealt.len()];
+        for site in plan.dealers() {
+            let bytes = match me {
+                Party::Garbler => {
+                    plan.masks(&codec::array(&blobs.read(&dealt_name(site, None), 0..size_of::<Seed>())?)?, site, chunk)
+                }
+                Party::Evaluator => blobs.read(&dealt_name(site, Some(chunk)), 0..plan.dealt_bytes(site, slots))?,
+            };
+            let mut reader = BitReader::new(&bytes);
+            dealt[site] = (0..slots).flat_map(|_| &plan.dealt[site]).map(|dealt| reader.take(dealt.bits)).collect();
+        }
+        Ok(Operands { plan, me, slots, rows: plan.rows(blobs, me.index(), &plan.chunk(chunk))?, dealt })
+    }
+
+    /// One for each slot. A party's share of its own factor is the factor, and its peer's is zero.
+    pub fn shares(&self, operand: &Operand) -> impl Iterator<Item = u64> {
+        let site = operand.factor.site;
+        (0..self.slots).map(move |slot| match party_of(site) {
+            Some(owner) if owner == self.me => operand.factor.value(&self.rows[slot * self.plan.fields[site]..]) as u64,
+            Some(_) => 0,
+            None => self.dealt[site][slot * self.plan.dealt[site].len() + operand.dealt],
+        })
+    }
+}
