@@ -34,8 +34,10 @@ pub fn run() {
     let hash = nanoseconds(9, 5000, || ids[..5000].iter().map(group::hash_to_group).collect::<Vec<_>>());
     println!("CPU features: {}", weft_protocols::simd::features().join(", "));
     header(&["Unit", "CPU"]);
-    println!("| AES block, in batches of {AES_BATCH} as weft runs it | {aes:.2} ns |");
-    println!("| AES block, in batches of 8 | {:.2} ns |", aes_block(8));
+    println!("| AES block, in batches of {AES_BATCH} as garbling runs it; the unit below | {aes:.2} ns |");
+    for batch in [8, 9 * AES_BATCH] {
+        println!("| AES block, in batches of {batch} | {:.2} ns |", aes_block(batch));
+    }
     println!(
         "| scalar multiplication | {:.1} µs |\n| hash to the group | {:.1} µs |",
         multiplication / 1e3,

@@ -14,3 +14,8 @@ pub mod report;
 pub mod session;
 pub mod study;
 pub mod syntax;
+
+/// A turn allocates and frees megabytes for each batch. The system allocator would hand them back to the kernel
+/// each time, which doubles the cost of a transfer.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

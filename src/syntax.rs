@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use base64::engine::{Simd, general_purpose::NO_PAD};
 use serde::de::{DeserializeOwned, Error as _, MapAccess};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
@@ -14,12 +14,12 @@ use unicode_normalization::UnicodeNormalization;
 use crate::error::{Result, error, unusable};
 
 pub fn to_base64(bytes: &[u8]) -> String {
-    URL_SAFE_NO_PAD.encode(bytes)
+    Simd::url_safe(NO_PAD).encode(bytes)
 }
 
 /// Only the canonical encoding is accepted.
 pub fn from_base64(text: &str) -> Option<Vec<u8>> {
-    URL_SAFE_NO_PAD.decode(text).ok()
+    Simd::url_safe(NO_PAD).decode(text).ok()
 }
 
 pub fn typed<T: DeserializeOwned>(value: &Value) -> Result<T> {

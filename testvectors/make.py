@@ -37,11 +37,15 @@ def envelopes() -> Json:
     """A handshake between two sites, then two sealed envelopes each way."""
     rng, names, session, max_bytes = random.Random(1), ["clinic", "insurer"], "vector", 16384
     secrets = {name: {part: rng.randbytes(32) for part in ("seed", "exchange", "nonce", "epoch")} for name in names}
-    signers = {name: Ed25519PrivateKey.from_private_bytes(digest("weft signing key", secrets[name]["seed"])) for name in names}
+    signers = {
+        name: Ed25519PrivateKey.from_private_bytes(digest("weft signing key", secrets[name]["seed"])) for name in names
+    }
     exchange = {name: X25519PrivateKey.from_private_bytes(secrets[name]["exchange"]) for name in names}
     keys = {name: signers[name].public_key().public_bytes_raw() for name in names}
     sites = {name: {"capacity": 10, "key": b64(keys[name])} for name in names}
-    charter = json.dumps({"name": "vector", "compute": names, "sites": sites, "columns": {}}, sort_keys=True, separators=(",", ":"))
+    charter = json.dumps(
+        {"name": "vector", "compute": names, "sites": sites, "columns": {}}, sort_keys=True, separators=(",", ":")
+    )
     job = rng.randbytes(32)
     terms = digest("weft charter", charter.encode()) + job + digest("weft max_bytes", u64(max_bytes))
     hellos = {
@@ -55,11 +59,23 @@ def envelopes() -> Json:
         key = digest("weft envelope key", shared, session.encode(), hellos[sender], hellos[recipient])
         sent = []
         for seq, plain in enumerate([hellos[sender], transcript + messages[0], messages[1]]):
-            header = digest("weft envelope header", u64(1), session.encode(), sender.encode(), recipient.encode(), u64(seq))
+            header = digest(
+                "weft envelope header", u64(1), session.encode(), sender.encode(), recipient.encode(), u64(seq)
+            )
             nonce = rng.randbytes(12)
             body = nonce + AESGCM(key).encrypt(nonce, plain, header) if seq else plain
             signature = signers[sender].sign(digest("weft envelope", header, blake3(body).digest()))
-            sent.append({"v": 1, "session": session, "from": sender, "to": recipient, "seq": seq, "body": b64(body), "sig": b64(signature)})
+            sent.append(
+                {
+                    "v": 1,
+                    "session": session,
+                    "from": sender,
+                    "to": recipient,
+                    "seq": seq,
+                    "body": b64(body),
+                    "sig": b64(signature),
+                }
+            )
         return sent
 
     return {

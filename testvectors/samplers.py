@@ -74,7 +74,9 @@ def laplace(scale: Fraction, precision: int) -> tuple[list[Table], Callable[[Bit
     size = math.ceil(len(odds) / math.ceil(len(odds) / 5))
     tables = []
     for group in (odds[first : first + size] for first in range(0, len(odds), size)):
-        masses = [mp.fprod(odd for bit, odd in enumerate(group) if outcome >> bit & 1) for outcome in range(1 << len(group))]
+        masses = [
+            mp.fprod(odd for bit, odd in enumerate(group) if outcome >> bit & 1) for outcome in range(1 << len(group))
+        ]
         tables.append(alias_table(masses, precision))
 
     def draw(take: Bits) -> int:
@@ -138,8 +140,12 @@ def vector(kind: str, parameter: str, length: int, distance_bits: int) -> Json:
         "ideal_ratio": str(int(ratio * 2**FIXED_POINT)),
         "ideal": {str(k): str(int(probability(k) * 2**FIXED_POINT)) for k in sorted({0, *draws})},
         "draws": [str(value) for value in draws],
-        "random_bits": bytes(sum(bit << at for at, bit in enumerate(used[first : first + 8])) for first in range(0, len(used), 8)).hex(),
-        "tables": [{"thresholds": [str(value) for value in table.thresholds], "aliases": table.aliases} for table in tables],
+        "random_bits": bytes(
+            sum(bit << at for at, bit in enumerate(used[first : first + 8])) for first in range(0, len(used), 8)
+        ).hex(),
+        "tables": [
+            {"thresholds": [str(value) for value in table.thresholds], "aliases": table.aliases} for table in tables
+        ],
     }
 
 

@@ -35,9 +35,9 @@ impl Options {
                 _ if self.stream && request.trim_ascii().is_empty() => continue,
                 _ => self.home.open().and_then(|home| respond::<J>(&home, &request)),
             };
-            let mut reply = reply.unwrap_or_else(|error| Reply::from(Response::failure(error)));
-            reply.json.push(b'\n');
+            let reply = reply.unwrap_or_else(|error| Reply::from(Response::failure(error)));
             print(&reply.json)?;
+            print(b"\n")?;
             if !self.stream {
                 return Ok(!reply.failed);
             }

@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 use weft::charter::Charter;
 use weft::identity::Identity;
 use weft::session::channel::{Channels, Terms};
-use weft_protocols::block::{Block, LabelHash, blocks};
 use weft_protocols::sets::group;
 
 use crate::compute::integers;
@@ -52,15 +51,6 @@ fn envelopes() {
         assert_eq!(json!(sent), own["sends"]);
         assert!(sent.iter().all(|envelope| envelope.json_bytes() == json!(envelope).to_string().len()));
     }
-}
-
-#[test]
-fn label_hash() {
-    let case = &vectors("label_hash")[0];
-    let [labels, wanted] = ["labels", "pads"].map(|key| blocks(&bytes(&case[key])).collect::<Vec<_>>());
-    let mut pads = vec![Block::default(); wanted.len()];
-    LabelHash::new(Block::from_bytes(&array(&case["key"]))).held(&labels, &mut pads);
-    assert!(pads == wanted);
 }
 
 /// Runs each of `steps` through the binary on shares of a case's x and y, and compares it with the field of its name.

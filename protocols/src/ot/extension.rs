@@ -33,6 +33,8 @@ pub struct Sender {
     pub(super) seeds: Vec<[Block; LEAVES]>,
 }
 
+/// Blocks of a column that are expanded at a time.
+const STRIP: usize = 3 * AES_BATCH;
 const CHECK_BYTES: usize = Block::BYTES + size_of::<Seed>();
 
 /// Blocks in a column, with the one that masks the check.
@@ -45,52 +47,58 @@ pub fn request_bytes(count: usize) -> usize {
     Block::BYTES * (1 + GROUPS * height(count)) + CHECK_BYTES
 }
 
-/// Calls `each` with every group's index, four columns and sum u. Returns the matrix, column after column.
+/// Calls `each` with every group's index, four columns and, if asked for, sum u. Returns the matrix, column after column.
 fn expand(
     seeds: &[[Block; LEAVES]],
     nonce: Block,
     height: usize,
+    with_sum: bool,
     mut each: impl FnMut(usize, &mut [Block], &[Block]),
 ) -> Vec<Block> {
     let counters: Vec<Block> = (0..height as u64).map(|counter| nonce ^ Block([counter, 0])).collect();
     let mut matrix = bytemuck::zeroed_vec(COLUMNS * height);
-    let mut streams = vec![[Block::default(); AES_BATCH]; LEAVES];
+    let mut streams = bytemuck::zeroed_box::<[[Block; STRIP]; LEAVES]>();
     let mut sum = vec![Block::default(); height];
     for (group, (seeds, columns)) in seeds.iter().zip(matrix.chunks_exact_mut(GROUP * height)).enumerate() {
-        let ciphers = seeds.map(Aes::new);
-        for first in (0..height).step_by(AES_BATCH) {
-            let rows = first..height.min(first + AES_BATCH);
-            for (cipher, stream) in ciphers.iter().zip(&mut streams) {
+        let ciphers: Vec<Aes> = seeds.iter().map(|&seed| Aes::new(seed)).collect();
+        for first in (0..height).step_by(STRIP) {
+            let rows = first..height.min(first + STRIP);
+            // The first stream is in no column, and the sender doesn't have it.
+            for (cipher, stream) in ciphers.iter().zip(streams.iter_mut()).skip(usize::from(!with_sum)) {
                 cipher.encrypt(&counters[rows.clone()], stream);
             }
+            let mut outputs =
+                columns.chunks_exact_mut(height).chain([&mut sum[..]]).map(|column| &mut column[rows.clone()]);
+            let outputs = std::array::from_fn(|_| outputs.next().unwrap_or_default());
             vectorised(
                 #[inline(always)]
-                || {
-                    fold(&mut streams, |level, column| {
-                        columns[level * height..][rows.clone()].copy_from_slice(&column[..rows.len()])
-                    })
-                },
+                || fold(&streams, outputs),
             );
-            sum[rows.clone()].copy_from_slice(&streams[0][..rows.len()]);
         }
         each(group, columns, &sum);
     }
     matrix
 }
 
-/// Gives `emit` the XOR of the streams whose index has each bit set, and leaves the XOR of all in the first.
+/// Gives, for each bit of a stream's index, the XOR of the streams that have it set; and last the XOR of all.
 #[inline(always)]
-fn fold(streams: &mut [[Block; AES_BATCH]], mut emit: impl FnMut(usize, &[Block; AES_BATCH])) {
-    for level in (0..GROUP).rev() {
-        let (low, high) = streams.split_at_mut(1 << level);
-        let mut column = [Block::default(); AES_BATCH];
-        for (low, high) in low.iter_mut().zip(high) {
-            for at in 0..AES_BATCH {
-                low[at] ^= high[at];
-                column[at] ^= high[at];
-            }
+fn fold(streams: &[[Block; STRIP]; LEAVES], [bit_0, bit_1, bit_2, bit_3, all]: [&mut [Block]; GROUP + 1]) {
+    let streams: &[[u64; 2 * STRIP]; LEAVES] = bytemuck::cast_ref(streams);
+    let words = (2 * all.len()).min(2 * STRIP);
+    let [bit_0, bit_1, bit_2, bit_3, all] =
+        [bit_0, bit_1, bit_2, bit_3, all].map(bytemuck::cast_slice_mut::<Block, u64>);
+    let (bit_0, bit_1, bit_2, bit_3, all) =
+        (&mut bit_0[..words], &mut bit_1[..words], &mut bit_2[..words], &mut bit_3[..words], &mut all[..words]);
+    for at in 0..words {
+        // The streams as a square: the low two bits of an index pick the column, and the high two the row.
+        let (mut rows, mut columns) = ([0; 4], [0; 4]);
+        for (leaf, stream) in streams.iter().enumerate() {
+            rows[leaf / 4] ^= stream[at];
+            columns[leaf % 4] ^= stream[at];
         }
-        emit(level, &column);
+        (bit_0[at], bit_1[at]) = (columns[1] ^ columns[3], columns[2] ^ columns[3]);
+        (bit_2[at], bit_3[at]) = (rows[1] ^ rows[3], rows[2] ^ rows[3]);
+        all[at] = rows[0] ^ rows[1] ^ rows[2] ^ rows[3];
     }
 }
 
@@ -129,7 +137,7 @@ impl Chooser {
         let mut request = Vec::with_capacity(request_bytes(count));
         request.extend(nonce.to_bytes());
         let mut correction = choices.clone();
-        let matrix = expand(&self.seeds, nonce, height, |_, _, sum| {
+        let matrix = expand(&self.seeds, nonce, height, true, |_, _, sum| {
             for ((correction, &sum), &choices) in correction.iter_mut().zip(sum).zip(&choices) {
                 *correction = sum ^ choices;
             }
@@ -143,7 +151,7 @@ impl Chooser {
 
     /// The labels t of the request that had this nonce.
     pub fn labels(&self, nonce: Block, count: usize) -> Vec<Block> {
-        transpose(&expand(&self.seeds, nonce, height(count), |_, _, _| ()), count)
+        transpose(&expand(&self.seeds, nonce, height(count), false, |_, _, _| ()), count)
     }
 }
 
@@ -160,12 +168,14 @@ impl Sender {
         let (height, (body, proof)) = (height(count), request.split_at(request.len() - CHECK_BYTES));
         let (parts, (hashed_choices, claimed)) = (body.as_chunks::<16>().0, proof.split_at(Block::BYTES));
         let nonce = Block::from_bytes(&parts[0]);
-        let matrix = expand(&self.seeds, nonce, height, |group, columns, _| {
+        let matrix = expand(&self.seeds, nonce, height, false, |group, columns, _| {
             for (level, column) in columns.chunks_exact_mut(height).enumerate() {
                 let bit = std::hint::black_box(self.delta.bit(GROUP * group + level));
-                for (block, correction) in column.iter_mut().zip(&parts[1 + group * height..]) {
-                    *block ^= Block::from_bytes(correction).times(bit);
-                }
+                let corrected = column.iter_mut().zip(&parts[1 + group * height..]);
+                vectorised(
+                    #[inline(always)]
+                    || corrected.for_each(|(block, correction)| *block ^= Block::from_bytes(correction).times(bit)),
+                );
             }
         });
         let hashed_choices = Block::from_bytes(&crate::codec::array(hashed_choices)?);

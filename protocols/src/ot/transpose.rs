@@ -19,42 +19,44 @@ pub fn transpose(matrix: &[Block], rows: usize) -> Vec<Block> {
 #[inline(always)]
 fn portable(matrix: &[Block], rows: usize) -> Vec<Block> {
     let height = matrix.len() / COLUMNS;
-    let mut transposed: Vec<Block> = bytemuck::zeroed_vec(rows.next_multiple_of(COLUMNS * TILE));
+    let mut transposed = Vec::with_capacity(rows.next_multiple_of(COLUMNS * TILE));
     let mut tile = [Line::default(); COLUMNS];
-    for (index, output) in transposed.chunks_exact_mut(COLUMNS * TILE).enumerate() {
+    for first in (0..rows.div_ceil(COLUMNS)).step_by(TILE) {
         for (line, column) in tile.iter_mut().zip(matrix.chunks_exact(height)) {
-            let rest = &column[index * TILE..];
+            let rest = &column[first..];
             match rest.first_chunk::<TILE>() {
                 Some(blocks) => *line = bytemuck::cast(*blocks),
                 None => line[..2 * rest.len()].copy_from_slice(bytemuck::cast_slice(rest)),
             }
         }
-        swap_squares::<32>(&mut tile);
-        swap_squares::<16>(&mut tile);
         swap_squares::<8>(&mut tile);
-        swap_squares::<4>(&mut tile);
-        swap_squares::<2>(&mut tile);
         swap_squares::<1>(&mut tile);
-        for bit in 0..64 {
-            for word in 0..2 * TILE {
-                output[64 * word + bit] = Block([tile[bit][word], tile[64 + bit][word]]);
-            }
+        let (low, high) = tile.split_at(64);
+        for word in 0..2 * TILE {
+            transposed.extend(low.iter().zip(high).map(|(low, high)| Block([low[word], high[word]])));
         }
     }
     transposed.truncate(rows);
     transposed
 }
 
-/// In every square of side `2·SIDE`, exchanges the two off-diagonal squares of side `SIDE`.
+/// Exchanges the off-diagonal squares of side `4·UNIT`, then `2·UNIT`, then `UNIT`, eight lines at a time.
 #[inline(always)]
-fn swap_squares<const SIDE: usize>(tile: &mut [Line; COLUMNS]) {
-    let low_halves = u64::MAX / ((1 << SIDE) + 1);
-    for lines in tile.chunks_exact_mut(2 * SIDE) {
-        let (upper, lower) = lines.split_at_mut(SIDE);
-        for (upper, lower) in upper.as_flattened_mut().iter_mut().zip(lower.as_flattened_mut()) {
-            let change = (*upper >> SIDE ^ *lower) & low_halves;
-            *upper ^= change << SIDE;
-            *lower ^= change;
+fn swap_squares<const UNIT: usize>(tile: &mut [Line; COLUMNS]) {
+    for lines in tile.chunks_exact_mut(8 * UNIT) {
+        let words = lines.as_flattened_mut();
+        let stride = UNIT * 2 * TILE;
+        for at in 0..stride {
+            let mut eight: [u64; 8] = std::array::from_fn(|line| words[line * stride + at]);
+            for (gap, uppers) in [(4, [0, 1, 2, 3]), (2, [0, 1, 4, 5]), (1, [0, 2, 4, 6])] {
+                let side = gap * UNIT;
+                for upper in uppers {
+                    let change = (eight[upper] >> side ^ eight[upper + gap]) & (u64::MAX / ((1 << side) + 1));
+                    eight[upper] ^= change << side;
+                    eight[upper + gap] ^= change;
+                }
+            }
+            (0..8).for_each(|line| words[line * stride + at] = eight[line]);
         }
     }
 }
