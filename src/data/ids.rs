@@ -104,8 +104,7 @@ impl IdRule {
 
     /// The id that a row's id cells make, unless one is blank. An error comes with the cell's position.
     pub fn id(self, cells: &[&str]) -> std::result::Result<Option<Id>, (usize, Error)> {
-        let placeholder =
-            |only: &str| is_missing(only) || only.eq_ignore_ascii_case("none") || matches!(only, "-" | "?");
+        let placeholder = |only: &str| is_missing(only) || only.eq_ignore_ascii_case("none");
         if cells.iter().any(|cell| BLANK.contains(cell)) || matches!(cells, [only] if placeholder(only)) {
             return Ok(None);
         }
@@ -131,9 +130,14 @@ impl IdRule {
             BadRequest,
             "{text:?} looks like an id that was rewritten as a number; export the ids as text, or set `ids = \"integer\"`"
         );
+        require!(
+            text.contains(char::is_alphanumeric),
+            BadRequest,
+            "{text:?} is a placeholder, not an id; remove the row or leave its id blank"
+        );
         require!(!text.contains(char::is_control), BadRequest, "the id {text:?} has a control character");
         require!(
-            !(text.starts_with('#') && text.ends_with(['!', '?', '#'])),
+            !(text.starts_with('#') && text.ends_with(['!', '?'])),
             BadRequest,
             "{text:?} is a spreadsheet's error, not an id"
         );

@@ -64,6 +64,11 @@ impl Home {
     /// Makes the home, or opens it if it already belongs to `name`.
     pub fn init(folder: &Path, name: &str) -> Result<Home> {
         check_name("site", name)?;
+        #[cfg(unix)]
+        if let Ok(found) = folder.metadata() {
+            let sticky = std::os::unix::fs::MetadataExt::mode(&found) & 0o1000 != 0;
+            require!(!sticky, BadRequest, "{} is shared with other users; name a folder of its own", folder.display());
+        }
         std::fs::create_dir_all(folder.join("sessions")).map_err(unusable(folder))?;
         #[cfg(unix)]
         for folder in [folder, &folder.join("sessions")] {

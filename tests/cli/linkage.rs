@@ -96,7 +96,11 @@ fn moments_span_further_sites_and_absent_values() {
             .map(|at| format!("p{at},{}\n", values(at)[column]));
         sites.load(site, format!("id,{header}\n{}", rows.collect::<String>()), &[]).unwrap();
     }
-    let rows = &sites.ask(&json!({"statistics": [{"type": "moments", "columns": ["x", "y", "stays"]}]}))[0];
+    let release =
+        sites.study(&json!({"statistics": [{"type": "moments", "columns": ["x", "y", "stays"]}]})).unwrap().common();
+    // The three sums get 3/10 of ε, and the one with `absent` can change by its whole width: 4·2047/30.
+    assert_eq!(release["content"]["statistics"][0][1]["noise"], "272.934");
+    let rows = &sites.report(&release)[0];
     let mean = |value: &dyn Fn([f64; 3]) -> f64| (0..900).map(|at| value(values(at))).sum::<f64>() / 900.0;
     let covariance = |i: usize, j: usize| mean(&|v| v[i] * v[j]) - mean(&|v| v[i]) * mean(&|v| v[j]);
     let correlation = |i, j| covariance(i, j) / (covariance(i, i) * covariance(j, j)).sqrt();

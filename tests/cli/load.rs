@@ -147,6 +147,8 @@ fn ids_are_one_patient_exactly_when_the_rule_says() {
         (Caseless, "7.0", "rewritten"),
         (Text, "1.23457E+15", "rewritten"),
         (Text, "#REF!", "error"),
+        (Text, "-", "placeholder"),
+        (Text, "####", "placeholder"),
     ] {
         refused(id(rule, text), &[cause]);
     }
