@@ -115,6 +115,12 @@ fn intervals_cover_whether_noise_or_sampling_dominates() {
 }
 
 #[test]
+fn a_mean_allows_for_values_too_scarce_to_be_in_the_sample() {
+    let scarce = |rng: &mut Rng| [f64::from(uniform(rng) < 0.002), uniform(rng)];
+    assert!(coverage(scarce, 300, 50.0, 500)[0][1] > 0.85);
+}
+
+#[test]
 #[ignore = "long: make simulate"]
 fn coverage_over_a_grid() {
     println!("| data | patients | ε | mean | var | cor | cor given |\n|---|---|---|---|---|---|---|");

@@ -57,13 +57,14 @@ def envelopes() -> Json:
     def stream(sender: str, recipient: str) -> list[Json]:
         shared = exchange[sender].exchange(exchange[recipient].public_key())
         key = digest("weft envelope key", shared, session.encode(), hellos[sender], hellos[recipient])
-        sent = []
+        sent, last_tag = [], bytes(16)
         for seq, plain in enumerate([hellos[sender], transcript + messages[0], messages[1]]):
             header = digest(
                 "weft envelope header", u64(1), session.encode(), sender.encode(), recipient.encode(), u64(seq)
             )
             nonce = rng.randbytes(12)
-            body = nonce + AESGCM(key).encrypt(nonce, plain, header) if seq else plain
+            body = nonce + AESGCM(key).encrypt(nonce, plain, header + last_tag) if seq else plain
+            last_tag = body[-16:] if seq else last_tag
             signature = signers[sender].sign(digest("weft envelope", header, blake3(body).digest()))
             sent.append(
                 {

@@ -11,8 +11,23 @@ use super::cells::is_missing;
 use crate::error::{Error, Result, error, require};
 
 /// In an id of several columns case matters, since Na and Null are surnames.
-const BLANK: [&str; 13] = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N", "."];
-const TOTALS: [&str; 4] = ["total", "totals", "grand total", "subtotal"];
+const BLANK: [&str; 14] =
+    ["", "NaT", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N", "."];
+/// What spreadsheets, pandas and SQL clients call a summary row, in the commonest languages.
+const TOTALS: [&str; 12] = [
+    "total",
+    "totals",
+    "totaal",
+    "subtotal",
+    "grand total",
+    "sum",
+    "summe",
+    "gesamt",
+    "somme",
+    "mean",
+    "average",
+    "all",
+];
 /// Excel writes up to this many digits in full; a double holds up to 15.
 const EXCEL_DIGITS: usize = 11;
 const DOUBLE_DIGITS: usize = 15;
@@ -25,9 +40,9 @@ pub enum IdRule {
     Integer,
 }
 
-/// An id whose parts are compared byte for byte.
-pub fn exact_id(parts: &[&[u8]]) -> Id {
-    hash("weft patient id", parts)
+fn is_footer(text: &str) -> bool {
+    let named = TOTALS.iter().any(|total| total.eq_ignore_ascii_case(text.trim_end_matches(':')));
+    named || text.starts_with("Total ") || text.ends_with(" rows)") || text.contains(": ")
 }
 
 /// Digits with an optional sign, decimal places and exponent.
@@ -108,17 +123,20 @@ impl IdRule {
         if cells.iter().any(|cell| BLANK.contains(cell)) || matches!(cells, [only] if placeholder(only)) {
             return Ok(None);
         }
+        if let [only] = cells
+            && is_footer(only)
+        {
+            return Err((
+                0,
+                error!(BadRequest, "{only:?} looks like a row of totals or a note, not a patient; remove it"),
+            ));
+        }
         let parts = cells.iter().enumerate().map(|(at, cell)| self.canonical(cell).map_err(|cause| (at, cause)));
         let parts = parts.collect::<std::result::Result<Vec<_>, _>>()?;
-        Ok(Some(exact_id(&parts.iter().map(|part| part.as_bytes()).collect::<Vec<_>>())))
+        Ok(Some(hash("weft patient id", &parts.iter().map(|part| part.as_bytes()).collect::<Vec<_>>())))
     }
 
     fn canonical(self, text: &str) -> Result<Cow<'_, str>> {
-        require!(
-            !TOTALS.iter().any(|total| total.eq_ignore_ascii_case(text)) && !text.ends_with(" rows)"),
-            BadRequest,
-            "{text:?} looks like a row of totals; remove it"
-        );
         let numeral = Numeral::parse(text);
         if self == IdRule::Integer {
             let numeral =
@@ -131,9 +149,14 @@ impl IdRule {
             "{text:?} looks like an id that was rewritten as a number; export the ids as text, or set `ids = \"integer\"`"
         );
         require!(
-            text.contains(char::is_alphanumeric),
+            !text.chars().all(|c| c.is_ascii_punctuation() || matches!(c, '–' | '—')),
             BadRequest,
             "{text:?} is a placeholder, not an id; remove the row or leave its id blank"
+        );
+        require!(
+            text.strip_prefix('\'').and_then(Numeral::parse).is_none(),
+            BadRequest,
+            "{text:?} still has a spreadsheet's apostrophe; remove it"
         );
         require!(!text.contains(char::is_control), BadRequest, "the id {text:?} has a control character");
         require!(

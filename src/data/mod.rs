@@ -9,7 +9,7 @@ mod table;
 use std::io::Read;
 
 use cells::ColumnReader;
-pub use ids::{IdRule, exact_id};
+pub use ids::IdRule;
 pub use numbers::Mark;
 use numbers::Numbers;
 use serde::Serialize;

@@ -48,7 +48,7 @@ fn with_mark(text: &str, mark: Mark) -> Option<f64> {
 
 impl Numbers {
     pub fn new(separator: u8, stated: Option<Mark>) -> Numbers {
-        Numbers { stated, point_is_usual: separator != b';', shown: Default::default(), assumed: Default::default() }
+        Numbers { stated, point_is_usual: separator == b',', shown: Default::default(), assumed: Default::default() }
     }
 
     pub fn parse(&mut self, cell: &str, place: impl Fn() -> String) -> Result<f64> {

@@ -99,7 +99,7 @@ impl Header {
             } else if header.names.iter().any(|name| name.contains(['\u{fffd}', '\0'])) {
                 ENCODING_ADVICE.into()
             } else {
-                format!("the closest row is {nearest}")
+                format!("split at commas, semicolons, tabs or bars, the closest row is {nearest}")
             };
             return Err(error!(BadRequest, "no header row has the columns {lacking:?}; {advice}"));
         }
@@ -213,7 +213,7 @@ impl<R: Read> Table<R> {
             let cause = if cells < width {
                 "it is cut short or is not data"
             } else {
-                "quote any value that holds the separator, and give every column a name"
+                "quote any value that holds the separator, and give every column a name (in R, `row.names = FALSE`)"
             };
             error!(BadRequest, "line {line} has {cells} cells, which don't line up with the header's {width}; {cause}")
         })?;

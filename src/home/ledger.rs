@@ -109,7 +109,7 @@ impl Home {
         Ok(unpaid)
     }
 
-    /// A reservation lapses with the session that made it, and a retry doesn't prolong it.
+    /// A reservation lapses with its session, and a retry doesn't prolong it.
     pub fn reserve(&self, command: &str, session: &str, debits: &[Debit], privacy: &Privacy) -> Result<()> {
         self.atomically(|| {
             self.database.execute(
@@ -127,9 +127,9 @@ impl Home {
                     file_name(command, session),
                     now() + RESERVATION_SECONDS,
                 );
-                self.database.execute("INSERT OR IGNORE INTO reservations VALUES (?, ?, ?, ?, ?)", row)?;
+                self.database.execute("INSERT INTO reservations SELECT ?1, ?2, ?3, ?4, coalesce(min(expires), ?5) FROM reservations WHERE id = ?1", row)?;
             }
-            let promised = self.spent()?.plus(&self.total("SELECT epsilon, delta FROM reservations")?);
+            let promised = self.spent()?.plus(&self.total("SELECT epsilon, delta FROM reservations GROUP BY id")?);
             require!(
                 unpaid.is_empty() || promised.fits(&limit),
                 Busy,

@@ -25,7 +25,7 @@ const SCHEMA: &str = "
     CREATE TABLE link (id BLOB NOT NULL, digest BLOB NOT NULL, slots BLOB NOT NULL, checksum BLOB NOT NULL);
     CREATE TABLE releases (id BLOB PRIMARY KEY, json TEXT NOT NULL);
     CREATE TABLE debits (id BLOB PRIMARY KEY, epsilon TEXT NOT NULL, delta TEXT NOT NULL, purpose TEXT NOT NULL, time INTEGER NOT NULL);
-    CREATE TABLE reservations (id BLOB PRIMARY KEY, epsilon TEXT NOT NULL, delta TEXT NOT NULL, session TEXT NOT NULL, expires INTEGER NOT NULL);
+    CREATE TABLE reservations (id BLOB NOT NULL, epsilon TEXT NOT NULL, delta TEXT NOT NULL, session TEXT NOT NULL, expires INTEGER NOT NULL);
     CREATE TABLE sessions (file TEXT PRIMARY KEY, command TEXT NOT NULL, expires INTEGER NOT NULL, open INTEGER NOT NULL);
     CREATE INDEX sessions_by_expiry ON sessions (expires);
     CREATE INDEX sessions_by_command ON sessions (command, open);

@@ -11,7 +11,7 @@ use weft_protocols::sets::{Id, psi, store_ids};
 use super::check_purpose;
 use super::values::Integer;
 use crate::charter::Charter;
-use crate::data::{IdRule, exact_id};
+use crate::data::IdRule;
 use crate::error::{Result, error, require};
 use crate::home::Debit;
 use crate::identity::Digest;
@@ -40,14 +40,13 @@ pub enum PsiJob {
     Rows {
         capacities: Vec<usize>,
     },
-    /// The charter is in canonical form. `id` is random, since without snapshots every linkage is a new one.
+    /// The charter is in canonical form.
     Slots {
         charter: String,
-        id: Digest,
     },
 }
 
-/// Ids compare as the charter says, and byte for byte if it doesn't.
+/// Ids compare as the charter says, and as text if it doesn't.
 fn read_ids(input: Option<&Value>, charter: &Charter, capacity: usize) -> Result<Vec<Id>> {
     let only_field =
         input.and_then(Value::as_object).filter(|fields| fields.len() == 1).and_then(|fields| fields.get("ids"));
@@ -60,7 +59,8 @@ fn read_ids(input: Option<&Value>, charter: &Charter, capacity: usize) -> Result
     );
     let mut positions = HashMap::with_capacity(given.len());
     let read = |(at, value): (usize, &Value)| {
-        let id = read_id(value, charter.ids).map_err(|cause| cause.at(format_args!("ids[{at}]")))?;
+        let id =
+            read_id(value, charter.ids.unwrap_or(IdRule::Text)).map_err(|cause| cause.at(format_args!("ids[{at}]")))?;
         match positions.insert(id, at) {
             Some(earlier) => Err(error!(BadRequest, "ids[{earlier}] and ids[{at}] are the same id")),
             None => Ok(id),
@@ -69,13 +69,10 @@ fn read_ids(input: Option<&Value>, charter: &Charter, capacity: usize) -> Result
     given.iter().enumerate().map(read).collect()
 }
 
-fn read_id(value: &Value, rule: Option<IdRule>) -> Result<Id> {
+fn read_id(value: &Value, rule: IdRule) -> Result<Id> {
     let text = value.as_str().map(String::from).or_else(|| Some(Integer::from_json(value)?.0.to_string()));
-    let text = text.ok_or_else(|| error!(BadRequest, "an id is a string, or an integer below 2^53"))?;
-    let id = match rule {
-        Some(rule) => rule.id(&[text.trim()]).map_err(|(_, cause)| cause)?,
-        None => (!text.is_empty()).then(|| exact_id(&[text.as_bytes()])),
-    };
+    let text = text.ok_or_else(|| error!(BadRequest, "an id is a string, or an integer below 2^53 written in full"))?;
+    let id = rule.id(&[text.trim()]).map_err(|(_, cause)| cause)?;
     id.ok_or_else(|| error!(BadRequest, "the id is blank or stands for a missing value"))
 }
 
@@ -88,7 +85,7 @@ impl Job for PsiJob {
         store_ids(blobs, random, &read_ids(input, charter, capacity)?, capacity)?;
         let job = match spec.reveal {
             Reveal::Rows => PsiJob::Rows { capacities: charter.capacities() },
-            Reveal::Slots => PsiJob::Slots { charter: canonical(charter), id: random.array() },
+            Reveal::Slots => PsiJob::Slots { charter: canonical(charter) },
         };
         Ok(Started { job, digest: hash("weft psi", &[canonical(&spec).as_bytes()]), epoch: Digest::default() })
     }
@@ -99,18 +96,20 @@ impl Job for PsiJob {
                 io.expect(psi::traffic(capacities).moved_by(io.me()));
                 Ok(json!({"rows": psi::intersect(io, capacities)?}).to_string())
             }
-            PsiJob::Slots { charter, id } => link(io, context, &Charter::parse(charter)?, id),
+            PsiJob::Slots { charter } => link(io, context, &Charter::parse(charter)?),
         }
     }
 }
 
 /// It shows the same noisy histogram as a study's linkage, so it costs the same wherever there is a budget.
-fn link(io: &mut Io, context: &Context, charter: &Charter, id: &Digest) -> weft_protocols::Result<String> {
+fn link(io: &mut Io, context: &Context, charter: &Charter) -> weft_protocols::Result<String> {
     let (dummies, home, mut traffic) = (Dummies::new(charter), context.home, Traffic::default());
     let linkage = dummies.linkage();
     traffic.everyone(io.sites(), 1);
     io.expect(traffic.then(&linkage.traffic()).moved_by(io.me()));
-    let charge = charter.privacy.as_ref().map(|privacy| ([Debit::for_linkage(*id, privacy)], privacy));
+    // Without snapshots every linkage is a new one.
+    let id: Digest = io.step(|step| Ok(step.random.array()))?;
+    let charge = charter.privacy.as_ref().map(|privacy| ([Debit::for_linkage(id, privacy)], privacy));
     io.step(|step| {
         charge
             .iter()
@@ -120,6 +119,6 @@ fn link(io: &mut Io, context: &Context, charter: &Charter, id: &Digest) -> weft_
     io.gather(&io.peers().into_iter().map(|peer| (peer, 1)).collect::<Vec<_>>(), |_, _| {
         Ok(charge.iter().try_for_each(|(debits, privacy)| home.debit(debits, privacy))?)
     })?;
-    let draw = || Ok(dummies.draw(&home.identity, id)?);
+    let draw = || Ok(dummies.draw(&home.identity, &id)?);
     linkage.run(io, draw, |_, linked| Ok(json!({"slots": linked.slots, "size": linkage.slots()}).to_string()))
 }

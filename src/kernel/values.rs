@@ -24,15 +24,15 @@ fn integer(value: &Value) -> Option<BigInt> {
             (digits.len() <= MAX_DIGITS && digits.bytes().all(|byte| byte.is_ascii_digit()))
                 .then(|| text.parse().ok())?
         }
-        // R writes 100000 as 1e+05.
-        number => number
-            .as_f64()
-            .filter(|real| real.fract() == 0.0 && real.abs() < (1u64 << 53) as f64)
-            .map(|real| (real as i64).into()),
+        // R writes 100000 as 1e+05, but rounds what has more than 15 digits.
+        number => {
+            let limit = if number.is_f64() { 1e15 } else { (1u64 << 53) as f64 };
+            number.as_f64().filter(|real| real.fract() == 0.0 && real.abs() < limit).map(|real| (real as i64).into())
+        }
     }
 }
 
-const EXPECTED: &str = "is not an integer: write it as a decimal string, or as a JSON number below 2^53";
+const EXPECTED: &str = "is not an integer: write it in full, with no exponent, as a string or a JSON number below 2^53";
 
 impl Integer {
     pub fn from_json(value: &Value) -> Option<Integer> {
@@ -78,7 +78,9 @@ pub fn read(value: &Value, ring: Ring, length: usize, bound: Option<&Range>) -> 
         Ok(())
     };
     if let Some(fields) = value.as_object() {
-        let packed = fields.get("packed").filter(|_| fields.len() == 1).and_then(Value::as_str).and_then(from_base64);
+        let packed = fields.get("packed").filter(|_| fields.len() == 1).and_then(Value::as_str);
+        // R's encoder breaks its lines.
+        let packed = packed.and_then(|text| from_base64(&text.replace(['\r', '\n'], "")));
         let bytes = packed
             .ok_or_else(|| error!(BadRequest, "expected a list, or {{\"packed\": base64url without padding}}"))?;
         require!(
@@ -96,6 +98,7 @@ pub fn read(value: &Value, ring: Ring, length: usize, bound: Option<&Range>) -> 
         }
         return Ok(bytes);
     }
+    require!(!items(value).iter().any(Value::is_array), BadRequest, "a matrix must be one flat list, row after row");
     require!(
         items(value).len() == length,
         BadRequest,

@@ -10,6 +10,7 @@ use crate::session::{MAX_REQUEST_BYTES, Request, Response};
 
 /// A request that gets no response is repeated, which is always safe.
 const ATTEMPTS: usize = 3;
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(15);
 
 pub struct Transport {
     pub name: String,
@@ -44,7 +45,7 @@ impl Transport {
         line.push(b'\n');
         let mut failure = String::new();
         for _ in 0..ATTEMPTS {
-            let response = self.exchange(&line);
+            let response = if request.turn == 0 { self.first_exchange(&line) } else { self.exchange(&line) };
             if response.is_err() || !self.streams {
                 self.close(response.is_err());
             }
@@ -54,6 +55,20 @@ impl Transport {
             }
         }
         Err(error!(BadRequest, "no response in {ATTEMPTS} attempts from {:?}: {failure}", self.command))
+    }
+
+    /// No turn has a time limit, but silence at the start is most often a command without `--stream`.
+    fn first_exchange(&mut self, line: &[u8]) -> std::io::Result<Response> {
+        let (name, (answered, waiting)) = (self.name.clone(), std::sync::mpsc::channel::<()>());
+        std::thread::spawn(move || {
+            if waiting.recv_timeout(PATIENCE) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
+                let _ =
+                    writeln!(std::io::stderr(), "Still waiting for {name}. Does its command run `weft step --stream`?");
+            }
+        });
+        let response = self.exchange(line);
+        drop(answered);
+        response
     }
 
     fn exchange(&mut self, line: &[u8]) -> std::io::Result<Response> {

@@ -69,7 +69,14 @@ impl Column {
         let (centre, estimate) = (mean.value.clamp(-1.0, 1.0), spread.value.clamp(0.0, most));
         // Noise may have shrunk the variance, so sampling margins use one that is half its margin larger.
         let ample = (estimate + spread.margin / 2.0).min(most);
-        let mean_margin = mean.margin.hypot(t * (ample / count).sqrt()) + ROUNDING;
+        // Wilson's interval, generalised: a mean is judged with the variance that it has if unseen values at the
+        // bound are what moves it there.
+        let plausible_mean = |candidate: f64| {
+            let (shift, room) =
+                ((candidate - centre).abs(), if candidate > centre { 1.0 - centre } else { 1.0 + centre });
+            let variance = (1.0 - shift / room).max(0.0) * (ample + shift * room);
+            shift <= mean.margin.hypot(t * (variance / count).sqrt()) + ROUNDING
+        };
 
         // The variances v that are within their own margin of the estimate.
         let plausible = |v: f64| {
@@ -78,7 +85,7 @@ impl Column {
         };
         let varies = spread.value > spread.margin + (8.0 * ROUNDING).powi(2);
         Column {
-            mean: [centre, (centre - mean_margin).max(-1.0), (centre + mean_margin).min(1.0)],
+            mean: invert(centre, [-1.0, 1.0], plausible_mean),
             variance: invert(estimate, [0.0, most], plausible),
             reach: varies.then(|| (1.0 + centre.abs()) / (estimate - spread.margin / 2.0).max(estimate / 2.0).sqrt()),
         }

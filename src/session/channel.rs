@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use weft_protocols::Site;
 use weft_protocols::random::{Seed, hash};
 
-use super::envelope::{Envelope, Header, MAX_OVERHEAD, Nonce, SEAL_BYTES, VERSION};
+use super::envelope::{Direction, Envelope, Header, MAX_OVERHEAD, Nonce, SEAL_BYTES, VERSION};
 use crate::charter::Charter;
 use crate::error::{Result, error, require};
 use crate::identity::{Digest, Identity, PublicKey};
@@ -61,8 +61,8 @@ struct Peer {
     name: String,
     pinned: PublicKey,
     hello: Option<Hello>,
-    /// For sending, and for receiving.
-    keys: [Digest; 2],
+    outgoing: Direction,
+    incoming: Direction,
     sent: u64,
     received: u64,
     transcript: Option<Digest>,
@@ -107,7 +107,8 @@ impl Channels {
             name: name.into(),
             pinned: charter.sites[name].key,
             hello: (name == identity.name).then_some(own),
-            keys: Default::default(),
+            outgoing: Direction::default(),
+            incoming: Direction::default(),
             sent: 0,
             received: 0,
             transcript: None,
@@ -139,9 +140,9 @@ impl Channels {
     pub fn send(&mut self, identity: &Identity, to: Site, nonce: Nonce, bytes: &[u8]) -> Result<Envelope> {
         let transcript =
             self.transcript().ok_or_else(|| error!(CorruptState, "nothing is sent before the handshake ends"))?;
-        let (header, key) = (self.next_header(to), &self.peers[to].keys[0]);
+        let header = self.next_header(to);
         let plain = if header.seq == 1 { &[&transcript, bytes].concat() } else { bytes };
-        let body = header.seal(key, nonce, plain)?;
+        let body = header.seal(&mut self.peers[to].outgoing, nonce, plain)?;
         Ok(header.sign(identity, &body))
     }
 
@@ -168,7 +169,7 @@ impl Channels {
         self.accept(&hellos)?;
         let mut streams = Vec::new();
         for (site, header, body) in sealed {
-            let mut bytes = header.unseal(&self.peers[site].keys[1], &body)?;
+            let mut bytes = header.unseal(&mut self.peers[site].incoming, &body)?;
             if header.seq == 1 {
                 self.peers[site].transcript = Some(*bytes.first_chunk().ok_or_else(|| header.refuse("is too short"))?);
                 bytes.drain(..TRANSCRIPT_BYTES);
@@ -244,7 +245,8 @@ impl Channels {
                 )
             };
             for peer in self.peers.iter_mut().filter(|peer| peer.name == header.from) {
-                (peer.hello, peer.keys) = (Some(*hello), [key(own, *hello), key(*hello, own)]);
+                peer.hello = Some(*hello);
+                [peer.outgoing, peer.incoming] = [key(own, *hello), key(*hello, own)].map(Direction::new);
             }
         }
         Ok(())

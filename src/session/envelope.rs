@@ -11,9 +11,10 @@ use crate::syntax::{from_base64, to_base64};
 
 pub const VERSION: u64 = 1;
 const NONCE_BYTES: usize = 12;
+const TAG_BYTES: usize = 16;
 pub type Nonce = [u8; NONCE_BYTES];
 /// What sealing adds: the nonce in front and the tag behind.
-pub const SEAL_BYTES: usize = NONCE_BYTES + 16;
+pub const SEAL_BYTES: usize = NONCE_BYTES + TAG_BYTES;
 /// An envelope's compact JSON without its body, for the longest names, with a list's brackets.
 pub const MAX_OVERHEAD: usize = 400;
 
@@ -53,6 +54,29 @@ impl From<Flat> for Envelope {
     }
 }
 
+/// One direction of a channel. A site whose disk is restored may answer a turn twice. So nonces are random, where
+/// a counter would repeat, and each envelope is bound to the one before, so that the two runs can't be spliced.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Direction {
+    key: Digest,
+    last_tag: [u8; TAG_BYTES],
+}
+
+impl Direction {
+    pub fn new(key: Digest) -> Direction {
+        Direction { key, ..Direction::default() }
+    }
+
+    /// With the associated data.
+    fn cipher(&self, header: &Header) -> (Aes256Gcm, Vec<u8>) {
+        (Aes256Gcm::new(&self.key.into()), [&header.digest()[..], &self.last_tag].concat())
+    }
+
+    fn follow(&mut self, body: &[u8]) {
+        self.last_tag = body.last_chunk().copied().unwrap_or_default();
+    }
+}
+
 impl Header {
     pub fn digest(&self) -> Digest {
         let Header { v, session, from, to, seq } = self;
@@ -70,16 +94,20 @@ impl Header {
         Envelope { sig: to_base64(&identity.sign(&self.signed(body))), body: to_base64(body), header: self }
     }
 
-    /// `nonce` is random. A counter would repeat under the same key if the session's file were restored.
-    pub fn seal(&self, key: &Digest, nonce: Nonce, msg: &[u8]) -> Result<Vec<u8>> {
-        let sealed = Aes256Gcm::new(key.into()).encrypt(&nonce.into(), Payload { msg, aad: &self.digest() });
-        Ok([&nonce[..], &sealed.map_err(|_| error!(TooLarge, "a message is too long to seal"))?].concat())
+    pub fn seal(&self, direction: &mut Direction, nonce: Nonce, msg: &[u8]) -> Result<Vec<u8>> {
+        let (cipher, aad) = direction.cipher(self);
+        let sealed = cipher.encrypt(&nonce.into(), Payload { msg, aad: &aad });
+        let body = [&nonce[..], &sealed.map_err(|_| error!(TooLarge, "a message is too long to seal"))?].concat();
+        direction.follow(&body);
+        Ok(body)
     }
 
-    pub fn unseal(&self, key: &Digest, body: &[u8]) -> Result<Vec<u8>> {
+    pub fn unseal(&self, direction: &mut Direction, body: &[u8]) -> Result<Vec<u8>> {
         let (nonce, msg): (&Nonce, _) = body.split_first_chunk().ok_or_else(|| self.refuse("is too short"))?;
-        let opened = Aes256Gcm::new(key.into()).decrypt(nonce.into(), Payload { msg, aad: &self.digest() });
-        opened.map_err(|_| self.refuse("was sealed in another session of this name"))
+        let (cipher, aad) = direction.cipher(self);
+        direction.follow(body);
+        let opened = cipher.decrypt(nonce.into(), Payload { msg, aad: &aad });
+        opened.map_err(|_| self.refuse("was sealed in another session or run of this name"))
     }
 
     pub fn refuse(&self, cause: impl std::fmt::Display) -> Error {

@@ -18,7 +18,7 @@ use super::sums::{Group, groups, roles};
 use super::{Kind, Study};
 use crate::charter::Charter;
 use crate::error::{Result, require};
-use crate::identity::SIGNATURE_BYTES;
+use crate::identity::{Digest, SIGNATURE_BYTES};
 use crate::linkage::Dummies;
 use crate::session::MAX_TRAFFIC_BYTES;
 
@@ -102,6 +102,7 @@ impl Plan {
     pub fn traffic(&self, with_linkage: bool) -> Traffic {
         let (sites, mut traffic) = (self.linkage.capacities.len(), Traffic::default());
         traffic.everyone(sites, OFFER_BYTES);
+        traffic.everyone(sites, size_of::<Digest>());
         if with_linkage {
             traffic = traffic.then(&self.linkage.traffic());
         }

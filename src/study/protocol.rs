@@ -25,6 +25,7 @@ use crate::syntax::{self, canonical, to_base64};
 
 const COLUMNS: &str = "study/columns";
 const SLOTS: &str = "study/slots";
+const PATIENTS: &str = "study/patients";
 const SLOTS_AT_ONCE: usize = 4096;
 /// The digest of the link that a site holds, or zeros; whether it holds the release; and its number of id columns.
 pub(super) const OFFER_BYTES: usize = size_of::<Digest>() + 2;
@@ -36,7 +37,6 @@ pub struct StudyJob {
     study: String,
     plan: Plan,
     digest: Digest,
-    patients: usize,
     id_columns: u8,
 }
 
@@ -56,8 +56,13 @@ impl Job for StudyJob {
         let (study, name) = (Study::new(job, charter)?, &home.identity.name);
         let plan = Plan::new(&study, charter)?;
         let (SnapshotInfo { epoch, id_columns, .. }, snapshot) = home.snapshot(charter)?;
-        store_ids(blobs, random, &snapshot.ids, charter.sites[name].capacity)?;
-        for (at, column) in snapshot.parts().skip(1).enumerate() {
+        // All is padded to the capacity, since the file's size decides when the session is dropped.
+        let capacity = charter.sites[name].capacity;
+        store_ids(blobs, random, &snapshot.ids, capacity)?;
+        blobs.write(PATIENTS, 0, &(snapshot.ids.len() as u32).to_le_bytes())?;
+        blobs.write(SLOTS, 0, &vec![0; 4 * capacity])?;
+        for (at, mut column) in snapshot.parts().skip(1).enumerate() {
+            column.resize(8 * capacity, 0);
             blobs.write(COLUMNS, at * column.len(), &column)?;
         }
         let (charter, study) = (canonical(charter), canonical(&study));
@@ -65,11 +70,7 @@ impl Job for StudyJob {
             "weft study",
             &[&PROTOCOL_VERSION.to_le_bytes(), charter.as_bytes(), study.as_bytes(), &codec::encode(&plan)?],
         );
-        Ok(Started {
-            job: StudyJob { charter, study, plan, digest, patients: snapshot.ids.len(), id_columns },
-            digest,
-            epoch,
-        })
+        Ok(Started { job: StudyJob { charter, study, plan, digest, id_columns }, digest, epoch })
     }
 
     fn run(&self, io: &mut Io, context: &Context) -> weft_protocols::Result<String> {
@@ -143,7 +144,9 @@ impl Session<'_> {
         Ok([Debit::for_linkage(self.link_id, privacy), Debit { id: self.id, cost, purpose: self.job.study.clone() }])
     }
 
-    /// Every site reserves and says so. Each debits, durably, before it sends anything that depends on its data.
+    /// Every site reserves and sends its offer. Each then debits, durably, and sends a digest of all offers. Nothing
+    /// that depends on data moves until those agree. The offers are the last thing that a session takes from the
+    /// home, so from here on even a restored site can only repeat itself.
     fn admit(&self, io: &mut Io) -> weft_protocols::Result<Admitted> {
         let (me, home, privacy) = (io.me(), self.context.home, self.charter.privacy()?);
         let (traffic, own): (_, Vec<u8>) = io.step(|step| {
@@ -161,8 +164,9 @@ impl Session<'_> {
         })?;
         io.stage("admission");
         io.expect(traffic[0]);
-        let needs: Vec<_> = io.peers().into_iter().map(|peer| (peer, OFFER_BYTES)).collect();
-        let admitted = io.gather(&needs, |_, mut offers| {
+        let from_peers = |io: &Io, bytes: usize| io.peers().into_iter().map(|peer| (peer, bytes)).collect::<Vec<_>>();
+        let (admitted, seen) = io.gather(&from_peers(io, OFFER_BYTES), |step, mut offers| {
+            offers.insert(me, own.clone());
             let same_ids = offers.iter().all(|offer| offer[33] == own[33]);
             require!(
                 same_ids,
@@ -170,16 +174,25 @@ impl Session<'_> {
                 "the sites loaded their ids from different numbers of columns, so none could match"
             );
             home.debit(&self.debits()?, privacy)?;
-            offers.push(own.clone());
             let one_link = own[..32] != [0; 32] && offers.iter().all(|offer| offer[..32] == own[..32]);
-            Ok(match offers.iter().all(|offer| offer[32] == 1) {
+            let admitted = match offers.iter().all(|offer| offer[32] == 1) {
                 true => Admitted::AlreadyReleased,
                 false if one_link => Admitted::Linked,
                 false => Admitted::MustLink,
-            })
+            };
+            let seen: Digest = hash("weft offers", &[&offers.concat()]);
+            step.broadcast(&seen).map(|()| (admitted, seen))
+        })?;
+        io.gather(&from_peers(io, seen.len()), |_, receipts| {
+            require!(
+                receipts.iter().all(|receipt| *receipt == seen),
+                CorruptState,
+                "the sites were shown different runs of a restored site"
+            );
+            Ok(())
         })?;
         match admitted {
-            Admitted::AlreadyReleased => io.expect((2 * OFFER_BYTES * needs.len()) as u64),
+            Admitted::AlreadyReleased => io.expect((2 * (OFFER_BYTES + seen.len()) * (io.sites() - 1)) as u64),
             Admitted::Linked => io.expect(traffic[1]),
             Admitted::MustLink => {}
         }
@@ -188,10 +201,14 @@ impl Session<'_> {
 
     /// Puts each patient's row in their slot, and the row of an absent patient in every other.
     fn lay_out_rows(&self, blobs: &mut dyn Blobs) -> weft_protocols::Result<()> {
-        let (patients, name) = (self.job.patients, &self.context.home.identity.name);
-        let columns = blobs.read(COLUMNS, 0..8 * patients * self.charter.columns_of(name).len())?;
+        let name = &self.context.home.identity.name;
+        let (patients, capacity) = (
+            u32::from_le_bytes(codec::array(&blobs.read(PATIENTS, 0..4)?)?) as usize,
+            self.charter.sites[name].capacity,
+        );
+        let columns = blobs.read(COLUMNS, 0..8 * capacity * self.charter.columns_of(name).len())?;
         let value =
-            |column: usize, patient: usize| f64::from_le_bytes(columns.as_chunks().0[column * patients + patient]);
+            |column: usize, patient: usize| f64::from_le_bytes(columns.as_chunks().0[column * capacity + patient]);
         let mut patient_in = vec![None; self.plan.linkage.slots()];
         for (patient, slot) in blobs.read(SLOTS, 0..4 * patients)?.as_chunks().0.iter().enumerate() {
             patient_in[u32::from_le_bytes(*slot) as usize] = Some(patient as u32);

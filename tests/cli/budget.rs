@@ -69,6 +69,24 @@ fn nobody_pays_unless_all_can() {
 }
 
 #[test]
+fn nothing_is_computed_until_every_site_has_debited() {
+    let sites = Sites::new(&[5; 3], json!({"privacy": {"link_epsilon": 5}}));
+    sites.names.iter().for_each(|site| drop(sites.load(site, "id\np1\n", &[]).unwrap()));
+    sites.study(&count_at(1.0)).unwrap();
+    let starving_c = |site: &str, request: &Value| match (site, request["turn"].as_u64().unwrap()) {
+        (_, 9) => Err("stalled".into()),
+        ("c", 2..) => sites.call(site, "step", &merged(request, json!({"inbox": []}))),
+        _ => sites
+            .call(site, "step", request)
+            .inspect(|response| assert!(response["progress"]["done"].as_u64() < Some(300))),
+    };
+    refused(
+        sites.relay(|_| json!({"job": merged(&count_at(1.0), json!({"population": ["a", "b"]}))}), starving_c),
+        &["stalled"],
+    );
+}
+
+#[test]
 fn a_reservation_holds_the_budget_until_it_lapses() {
     let sites = tight(2.0);
     refused(abandon(&sites, &count_at(1.0), 2), &["abandoned"]);

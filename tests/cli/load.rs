@@ -63,6 +63,7 @@ fn what_is_wrong_or_ambiguous_is_refused_by_line_and_leaves_the_snapshot_whole()
         ("id,sex,weight\n1,F,61\n2,F", &["line 3", "cut short"]),
         ("id,sex,weight,note\n1,F,61,\"tall\n2,F,62,\n", &["line 2", "never closed"]),
         ("id;sex;weight\n1;F;1,234\n", &["line 2", "--decimal"]),
+        ("id\tsex\tweight\n1\tF\t1.234\n2\tF\t999\n", &["line 2", "--decimal"]),
         ("id;sex;weight\n1;F;1.234\n2;F;5,5\n", &["\"1.234\"", "--decimal"]),
         ("id,sex,weight\n1,F,\"1,234\"\n2,F,5.5\n", &["\"1,234\"", "--decimal"]),
         ("id,sex,weight\n1.23457E+15,F,5\n", &["line 2", "\"id\"", "lost digits"]),
@@ -148,6 +149,9 @@ fn ids_are_one_patient_exactly_when_the_rule_says() {
         (Text, "1.23457E+15", "rewritten"),
         (Text, "#REF!", "error"),
         (Text, "-", "placeholder"),
+        (Text, "Summe", "totals"),
+        (Text, "Source: registry", "note"),
+        (Text, "'7", "apostrophe"),
         (Text, "####", "placeholder"),
     ] {
         refused(id(rule, text), &[cause]);

@@ -73,5 +73,6 @@ fn ids_follow_the_charter_and_bad_ones_are_refused_by_position() {
     refused(run(json!(["1", "NA"])), &["bad_request", "ids[1]"]);
     refused(run(json!([null])), &["bad_request", "ids[0]"]);
     refused(run(json!([9007199254740993u64])), &["bad_request", "2^53"]);
+    refused(run(json!([1.23456789012346e15])), &["bad_request", "in full"]);
     refused(run(json!([1, 2, 3, 4, 5])), &["too_large", "capacity"]);
 }

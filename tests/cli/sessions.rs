@@ -207,7 +207,7 @@ fn a_session_keeps_its_snapshot_and_charter_through_load_and_adopt() {
 #[test]
 fn old_data_is_erased_once_no_session_needs_it() {
     let sites = two_sites(0..100, 0..100, json!({}));
-    let id = weft::data::exact_id(&[b"p7"]);
+    let id = weft::data::IdRule::Text.id(&["p7"]).ok().flatten().unwrap();
     let holds_id = || {
         let files = sites.session_files("a").into_iter().chain([sites.path("a/site.db").into()]);
         files.filter(|file| std::fs::read(file).unwrap().windows(32).any(|window| window == id)).count()
@@ -222,20 +222,57 @@ fn old_data_is_erased_once_no_session_needs_it() {
     assert_eq!((holds_id(), sites.session_files("a").len()), (0, 0));
 }
 
+/// Answers a request twice from the same state, with `between` in between. The site keeps the second run.
+fn answer_twice(sites: &Sites, site: &str, request: &Value, between: impl FnOnce()) -> [Value; 2] {
+    let file = sites.session_files(site).pop().unwrap();
+    let (backup, first) = (std::fs::read(&file).unwrap(), sites.call(site, "step", request).unwrap());
+    std::fs::write(&file, backup).unwrap();
+    between();
+    [first, sites.call(site, "step", request).unwrap()]
+}
+
 #[test]
-fn a_site_that_is_rolled_back_repeats_its_bytes_under_a_new_nonce() {
+fn two_runs_of_a_restored_site_share_no_nonce_and_can_not_be_spliced() {
     let sites = two_sites(0..100, 50..150, json!({}));
-    // Every turn is answered twice from the same state. The peer gets the first answer, and the site keeps the second.
-    let twice = |site: &str, request: &Value| {
-        let Some(file) = sites.session_files(site).pop() else { return sites.call(site, "step", request) };
-        let (backup, first) = (std::fs::read(&file).unwrap(), sites.call(site, "step", request)?);
-        std::fs::write(&file, backup).unwrap();
-        let second = sites.call(site, "step", request)?;
-        let nonce = |response: &Value| response["outbox"][0]["body"].as_str().map(|body| body[..16].to_owned());
-        assert!(nonce(&first).is_none() || nonce(&first) != nonce(&second));
-        Ok(first)
+    let splicing = |site: &str, request: &Value| {
+        if (site, &request["turn"]) != ("b", &json!(3)) {
+            return sites.call(site, "step", request);
+        }
+        let runs = answer_twice(&sites, site, request, || ());
+        let [first, second] = runs.each_ref().map(|response| &response["outbox"][0]["body"].as_str().unwrap()[..16]);
+        assert_ne!(first, second);
+        Ok(runs[0].clone())
     };
-    assert_pooled(&sites, &sites.relay(|_| json!({"job": table_study()}), twice).unwrap().common(), 50..100);
+    refused(sites.relay(|_| json!({"job": table_study()}), splicing), &["bad_envelope", "another session or run"]);
+}
+
+#[test]
+fn the_pair_can_not_be_shown_different_runs_of_a_restored_site() {
+    let sites = Sites::new(&[5; 3], json!({"privacy": {"link_epsilon": 5}}));
+    sites.names.iter().for_each(|site| drop(sites.load(site, "id\np1\n", &[]).unwrap()));
+    let study = json!({"statistics": [{"type": "count"}]});
+    sites.study(&study).unwrap();
+    sites.names.iter().for_each(|site| drop(sites.run(site, &["cancel"]).unwrap()));
+    let forking = |site: &str, request: &Value| {
+        if (site, &request["turn"]) != ("c", &json!(1)) {
+            return sites.call(site, "step", request);
+        }
+        let forget = || assert_eq!(sites.database("c").execute("DELETE FROM releases", []).unwrap(), 1);
+        let [first, mut second] = answer_twice(&sites, site, request, forget);
+        second["outbox"][1] = first["outbox"][1].clone();
+        Ok(second)
+    };
+    refused(sites.relay(|_| json!({"job": study}), forking), &["corrupt_state", "different runs"]);
+}
+
+#[test]
+fn the_size_of_a_session_file_does_not_depend_on_the_data() {
+    let sizes = [1, 6000].map(|patients| {
+        let sites = two_sites(0..patients, 0..1, json!({"sites": {"a": {"capacity": 6000}}}));
+        start(&sites, "a", "s", json!({}));
+        sites.session_files("a")[0].metadata().unwrap().len()
+    });
+    assert_eq!(sizes[0], sizes[1]);
 }
 
 #[test]

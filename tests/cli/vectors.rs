@@ -69,7 +69,7 @@ fn check_cases(name: &str, steps: impl Fn(&Value) -> Value) {
         }
         if let Some(packed) = case.get("packed_x") {
             (job["inputs"]["x"]["shared"], job["inputs"]["x"]["owner"], inputs["a"]["x"]) =
-                (json!(false), json!("a"), json!({"packed": packed}));
+                (json!(false), json!("a"), json!({"packed": format!("{}\n", packed.as_str().unwrap())}));
             merge(&mut inputs, json!({"b": {"x": null}}));
         }
         let names: Vec<String> =
