@@ -214,7 +214,7 @@ fn begin<J: Job>(
     Ok((Live { channels, runner, outcome: None }, hellos))
 }
 
-fn response(store: &Store, live: &Live, outbox: Vec<Envelope>) -> Result<Response> {
+fn response(store: &mut Store, live: &Live, outbox: Vec<Envelope>) -> Result<Response> {
     let (status, result) = match live.outcome.as_ref().filter(|_| live.runner.drained()) {
         // An error has no outbox, so it waits until the peers have what they need to reach it too.
         Some(Err(error)) if outbox.is_empty() => return Ok(Response::failure(error.clone())),

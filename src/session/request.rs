@@ -13,7 +13,7 @@ use crate::syntax::parse_json;
 pub const DEFAULT_MAX_BYTES: usize = 4 << 20;
 pub const MIN_MAX_BYTES: usize = 16 << 10;
 pub const MAX_REQUEST_BYTES: usize = 1 << 30;
-/// A response is one value in the session's file, which holds up to 10^9 bytes.
+/// With its outbox, a response then stays within the size of a request.
 pub const MAX_RESULT_BYTES: usize = 900_000_000;
 
 #[derive(Serialize, Deserialize)]

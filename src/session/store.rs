@@ -13,6 +13,7 @@ use crate::home::connect;
 /// Blobs are cut into pages, so that a turn touches only what it moves.
 const PAGE: usize = 64 << 10;
 const CACHED_PAGES: usize = 256;
+const LENGTH: usize = size_of::<usize>();
 
 type Key = (String, i64);
 
@@ -29,36 +30,34 @@ impl Store {
         database.execute_batch(
             "PRAGMA page_size = 16384; PRAGMA cache_size = -16384;
              BEGIN IMMEDIATE;
-             CREATE TABLE IF NOT EXISTS records (name TEXT PRIMARY KEY, checksum BLOB, data BLOB);
              CREATE TABLE IF NOT EXISTS pages (name TEXT, page INTEGER, checksum BLOB, data BLOB, PRIMARY KEY (name, page))",
         )?;
         Ok(Store { database, cache: BTreeMap::new() })
     }
 
-    fn fetch(&self, query: &str, parameters: impl rusqlite::Params) -> Result<Option<Vec<u8>>> {
-        let row: Option<([u8; 32], Vec<u8>)> =
-            self.database.prepare_cached(query)?.query_one(parameters, |row| row.try_into()).optional()?;
-        require!(
-            row.iter().all(|(checksum, data)| blake3::hash(data) == *checksum),
-            CorruptState,
-            "the session's file is damaged"
-        );
-        Ok(row.map(|(_, data)| data))
+    fn fetch(&self, (name, page): &Key) -> Result<Vec<u8>> {
+        let mut select =
+            self.database.prepare_cached("SELECT checksum, data FROM pages WHERE name = ? AND page = ?")?;
+        let row: Option<([u8; 32], Vec<u8>)> = select.query_one((name, page), |row| row.try_into()).optional()?;
+        let intact = row.iter().all(|(checksum, data)| blake3::hash(data) == *checksum);
+        require!(intact, CorruptState, "the session's file is damaged");
+        Ok(row.unwrap_or_default().1)
     }
 
-    /// A value that is read and written whole.
-    pub fn record(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        self.fetch("SELECT checksum, data FROM records WHERE name = ?", [name])
+    /// A value that is read and written whole: a blob that starts with its length.
+    pub fn record(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
+        let length = self.page(name, 0)?.0.first_chunk().copied().map(usize::from_le_bytes);
+        Ok(length.map(|length| self.read(name, LENGTH..LENGTH + length)).transpose()?)
     }
 
-    pub fn required(&self, name: &str) -> Result<Vec<u8>> {
+    pub fn required(&mut self, name: &str) -> Result<Vec<u8>> {
         self.record(name)?.ok_or_else(|| error!(CorruptState, "the session's file lacks its {name}"))
     }
 
-    pub fn set_record(&self, name: &str, data: &[u8]) -> Result<()> {
-        self.database
-            .execute("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", (name, blake3::hash(data).as_bytes(), data))?;
-        Ok(())
+    pub fn set_record(&mut self, name: &str, data: &[u8]) -> Result<()> {
+        self.discard(name, usize::MAX)?;
+        self.write(name, 0, &data.len().to_le_bytes())?;
+        Ok(self.write(name, LENGTH, data)?)
     }
 
     fn page(&mut self, name: &str, page: usize) -> Result<&mut (Vec<u8>, bool)> {
@@ -67,8 +66,7 @@ impl Store {
             if self.cache.len() >= CACHED_PAGES {
                 self.flush()?;
             }
-            let data = self.fetch("SELECT checksum, data FROM pages WHERE name = ? AND page = ?", (name, key.1))?;
-            self.cache.insert(key.clone(), (data.unwrap_or_default(), false));
+            self.cache.insert(key.clone(), (self.fetch(&key)?, false));
         }
         Ok(self.cache.entry(key).or_default())
     }
@@ -86,7 +84,7 @@ impl Store {
     /// Drops every blob and record.
     pub fn clear(&mut self) -> Result<()> {
         self.cache.clear();
-        Ok(self.database.execute_batch("DELETE FROM pages; DELETE FROM records")?)
+        Ok(self.database.execute_batch("DELETE FROM pages")?)
     }
 
     pub fn commit(&mut self) -> Result<()> {
