@@ -18,26 +18,24 @@ fn nanoseconds<T>(tries: usize, count: usize, mut work: impl FnMut() -> T) -> f6
 
 fn aes_block(batch: usize) -> f64 {
     let (aes, input, mut output) = (Aes::new(Block([1, 2])), vec![Block([3, 4]); batch], vec![Block::default(); batch]);
-    let calls = 12_000_000 / batch;
-    nanoseconds(9, calls * batch, || (0..calls).for_each(|_| aes.encrypt(std::hint::black_box(&input), &mut output)))
+    let calls = 2_400_000 / batch;
+    nanoseconds(500, calls * batch, || (0..calls).for_each(|_| aes.encrypt(std::hint::black_box(&input), &mut output)))
 }
 
 pub fn scalar_multiplication() -> f64 {
     let scalar = random(1).scalar();
-    nanoseconds(9, 2000, || (0..2000).fold(RistrettoPoint::mul_base(&scalar), |point, _| point * scalar))
+    nanoseconds(500, 100, || (0..100).fold(RistrettoPoint::mul_base(&scalar), |point, _| point * scalar))
 }
 
 pub fn run() {
     let mut random = random(1);
     let ids: Vec<Id> = (0..15_000).map(|_| random.array()).collect();
     let (aes, multiplication) = (aes_block(AES_BATCH), scalar_multiplication());
-    let hash = nanoseconds(9, 5000, || ids[..5000].iter().map(group::hash_to_group).collect::<Vec<_>>());
+    let hash = nanoseconds(500, 300, || ids[..300].iter().map(group::hash_to_group).collect::<Vec<_>>());
     println!("CPU features: {}", weft_protocols::simd::features().join(", "));
     header(&["Unit", "CPU"]);
-    println!("| AES block, in batches of {AES_BATCH} as garbling runs it; the unit below | {aes:.2} ns |");
-    for batch in [8, 9 * AES_BATCH] {
-        println!("| AES block, in batches of {batch} | {:.2} ns |", aes_block(batch));
-    }
+    println!("| AES block, in batches of {AES_BATCH} as weft runs it; the unit below | {aes:.2} ns |");
+    println!("| AES block, in batches of 8 | {:.2} ns |", aes_block(8));
     println!(
         "| scalar multiplication | {:.1} µs |\n| hash to the group | {:.1} µs |",
         multiplication / 1e3,
@@ -51,12 +49,10 @@ pub fn run() {
         tree::puncture(delta, &base::picked_keys(picker, choices, &base::offer(offerer)).unwrap(), &trees).unwrap();
     let (count, mut bytes) = (1 << 17, 0);
     let bits = random.bytes(count / 8);
-    let transfer = nanoseconds(15, 10 * count, || {
-        for _ in 0..10 {
-            let (nonce, request) = chooser.request(&mut random, &bits, count);
-            std::hint::black_box((sender.labels(&request, count).unwrap(), chooser.labels(nonce, count)));
-            bytes = request.len();
-        }
+    let transfer = nanoseconds(500, count, || {
+        let (nonce, request) = chooser.request(&mut random, &bits, count);
+        bytes = request.len();
+        (sender.labels(&request, count).unwrap().1.pop(), chooser.labels(nonce, count).pop())
     });
     println!(
         "| checked correlated OT, both sides | {transfer:.1} ns | {:.1} AES blocks | {:.2} | 1 |",
@@ -69,14 +65,15 @@ pub fn run() {
     let sum = builder.add(&a, &b);
     let (circuit, runs) = (builder.finish(&sum.low_bits(63)), 480);
     let (gates, labels) = (runs * circuit.and_gates(), vec![Block([5, 6]); runs * 63]);
-    let (size, (nonce, request)) =
-        (Size { transfers: 0, answer_bytes: 20 * gates * AND_BYTES }, chooser.request(&mut random, &[], 0));
-    let pass = |mut wires: Wires| {
-        (0..20).for_each(|_| drop(std::hint::black_box(wires.run(&circuit, runs, [&labels, &labels]).unwrap())))
+    let size = Size { transfers: 0, answer_bytes: gates * AND_BYTES };
+    let (nonce, request) = chooser.request(&mut random, &[], 0);
+    // One batch, of about a megabyte. Opening it is a cost of the transfers, so that is not timed.
+    let each_gate = |open: &dyn Fn() -> Wires| {
+        let time = |mut wires: Wires| nanoseconds(1, gates, || wires.run(&circuit, runs, [&labels, &labels]).unwrap());
+        (0..3000).map(|_| time(open())).fold(f64::MAX, f64::min)
     };
-    let garble = nanoseconds(15, 20 * gates, || pass(Wires::sending(&sender, &request, size).unwrap()));
-    let evaluate =
-        nanoseconds(15, 20 * gates, || pass(Wires::choosing(&chooser, nonce, vec![7; size.answer_bytes], size)));
+    let garble = each_gate(&|| Wires::sending(&sender, &request, size).unwrap());
+    let evaluate = each_gate(&|| Wires::choosing(&chooser, nonce, vec![7; size.answer_bytes], size));
     for (name, time) in [("garbling", garble), ("evaluating", evaluate)] {
         println!(
             "| {name} an AND of an adder, with its XORs | {time:.1} ns | {:.1} AES blocks | {AND_BYTES} | 1 |",
@@ -85,7 +82,7 @@ pub fn run() {
     }
 
     let mut traffic = (0, 0);
-    let each = nanoseconds(3, 10_000, || {
+    let each = nanoseconds(8, 10_000, || {
         let outcome = simulate(2, 3 << 20, 1, |io| {
             let own = &ids[5000 * io.me()..][..10_000];
             io.step(|step| store_ids(step.blobs, &mut step.random, own, own.len()))?;

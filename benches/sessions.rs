@@ -103,10 +103,11 @@ pub fn linkage() {
         "CPU of linkage",
         "Ratio",
         "Cores in use",
+        "CPU a record",
         "Bytes a record",
         "Rounds",
     ]);
-    for (count, patients) in [(2, 10_000), (2, 100_000), (5, 10_000)] {
+    for (count, patients) in [(2, 10_000), (2, 100_000), (3, 10_000), (5, 10_000)] {
         let sites = Sites::new(&vec![patients; count], json!({}));
         let ids = |site: usize| json!({"ids": (0..patients).map(|id| format!("p{}", id + site * patients / 8)).collect::<Vec<_>>()});
         let inputs: Vec<Value> = (0..count).map(ids).collect();
@@ -115,8 +116,11 @@ pub fn linkage() {
         let (ratio, cores, each) =
             (link.cpu / psi.cpu, link.cpu / link.wall, link.value.bytes as usize / (count * patients));
         println!(
-            "| {count} × {patients} | {:.1} s | {:.1} s | {ratio:.1} | {cores:.1} | {each} | {} |",
-            psi.cpu, link.cpu, link.value.rounds
+            "| {count} × {patients} | {:.1} s | {:.1} s | {ratio:.1} | {cores:.1} | {:.0} µs | {each} | {} |",
+            psi.cpu,
+            link.cpu,
+            link.cpu * 1e6 / (count * patients) as f64,
+            link.value.rounds
         );
     }
 }

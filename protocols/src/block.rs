@@ -120,7 +120,7 @@ impl LabelHash {
             #[inline(always)]
             || {
                 for (labels, pads) in labels.chunks(AES_BATCH).zip(pads.chunks_mut(AES_BATCH * each)) {
-                    input.iter_mut().zip(labels).for_each(|(input, &label)| *input = label ^ offset);
+                    xor_with(input, labels, |_| offset);
                     aes.encrypt(&input[..labels.len()], inner);
                     if each == 1 {
                         outer(aes, &inner[..labels.len()], input, &mut tweak, pads);
@@ -140,10 +140,20 @@ impl LabelHash {
 /// π(inner ⊕ t) ⊕ inner for the next tweaks.
 #[inline(always)]
 fn outer(aes: &Aes, inner: &[Block], scratch: &mut [Block], tweak: &mut u64, pads: &mut [Block]) {
-    for (at, (scratch, &inner)) in scratch.iter_mut().zip(inner).enumerate() {
-        *scratch = inner ^ Block([*tweak + at as u64, 0]);
-    }
+    xor_with(scratch, inner, |at| Block([*tweak + at, 0]));
     *tweak += inner.len() as u64;
     aes.encrypt(&scratch[..inner.len()], pads);
-    pads.iter_mut().zip(inner).for_each(|(pad, &inner)| *pad ^= inner);
+    let words = bytemuck::cast_slice_mut::<Block, u64>(pads).iter_mut();
+    words.zip(bytemuck::cast_slice::<Block, u64>(inner)).for_each(|(pad, inner)| *pad ^= inner);
+}
+
+/// `input[at] ⊕ mask(at)`. It goes word by word, since a loop over blocks is vectorised with needless shuffles.
+#[inline(always)]
+fn xor_with(output: &mut [Block], input: &[Block], mask: impl Fn(u64) -> Block) {
+    let words =
+        bytemuck::cast_slice_mut::<Block, u64>(output).iter_mut().zip(bytemuck::cast_slice::<Block, u64>(input));
+    for (at, (output, input)) in (0u64..).zip(words) {
+        let Block([low, high]) = mask(at / 2);
+        *output = input ^ low ^ ((low ^ high) & (at & 1).wrapping_neg());
+    }
 }

@@ -33,8 +33,6 @@ pub struct Sender {
     pub(super) seeds: Vec<[Block; LEAVES]>,
 }
 
-/// Blocks of a column that are expanded at a time.
-const STRIP: usize = 3 * AES_BATCH;
 const CHECK_BYTES: usize = Block::BYTES + size_of::<Seed>();
 
 /// Blocks in a column, with the one that masks the check.
@@ -57,12 +55,12 @@ fn expand(
 ) -> Vec<Block> {
     let counters: Vec<Block> = (0..height as u64).map(|counter| nonce ^ Block([counter, 0])).collect();
     let mut matrix = bytemuck::zeroed_vec(COLUMNS * height);
-    let mut streams = bytemuck::zeroed_box::<[[Block; STRIP]; LEAVES]>();
+    let mut streams = bytemuck::zeroed_box::<[[Block; AES_BATCH]; LEAVES]>();
     let mut sum = vec![Block::default(); height];
     for (group, (seeds, columns)) in seeds.iter().zip(matrix.chunks_exact_mut(GROUP * height)).enumerate() {
         let ciphers: Vec<Aes> = seeds.iter().map(|&seed| Aes::new(seed)).collect();
-        for first in (0..height).step_by(STRIP) {
-            let rows = first..height.min(first + STRIP);
+        for first in (0..height).step_by(AES_BATCH) {
+            let rows = first..height.min(first + AES_BATCH);
             // The first stream is in no column, and the sender doesn't have it.
             for (cipher, stream) in ciphers.iter().zip(streams.iter_mut()).skip(usize::from(!with_sum)) {
                 cipher.encrypt(&counters[rows.clone()], stream);
@@ -82,9 +80,9 @@ fn expand(
 
 /// Gives, for each bit of a stream's index, the XOR of the streams that have it set; and last the XOR of all.
 #[inline(always)]
-fn fold(streams: &[[Block; STRIP]; LEAVES], [bit_0, bit_1, bit_2, bit_3, all]: [&mut [Block]; GROUP + 1]) {
-    let streams: &[[u64; 2 * STRIP]; LEAVES] = bytemuck::cast_ref(streams);
-    let words = (2 * all.len()).min(2 * STRIP);
+fn fold(streams: &[[Block; AES_BATCH]; LEAVES], [bit_0, bit_1, bit_2, bit_3, all]: [&mut [Block]; GROUP + 1]) {
+    let streams: &[[u64; 2 * AES_BATCH]; LEAVES] = bytemuck::cast_ref(streams);
+    let words = (2 * all.len()).min(2 * AES_BATCH);
     let [bit_0, bit_1, bit_2, bit_3, all] =
         [bit_0, bit_1, bit_2, bit_3, all].map(bytemuck::cast_slice_mut::<Block, u64>);
     let (bit_0, bit_1, bit_2, bit_3, all) =
