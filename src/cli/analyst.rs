@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use clap::builder::RangedU64ValueParser;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
@@ -44,7 +45,8 @@ pub enum Command {
 #[derive(clap::Args)]
 pub struct Limit {
     /// The most JSON that a site sends or receives in a round
-    #[arg(long, default_value_t = DEFAULT_MAX_BYTES, value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(MIN_MAX_BYTES as u64..))]
+    #[arg(long, default_value_t = DEFAULT_MAX_BYTES)]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(MIN_MAX_BYTES as u64..))]
     max_bytes: usize,
 }
 

@@ -11,7 +11,7 @@ use crate::charter::Charter;
 use crate::data::{self, Mark, Summary};
 use crate::decimal::Decimal;
 use crate::error::{Result, error, unusable};
-use crate::home::Home;
+use crate::home::{Cost, Home};
 use crate::report::text::aligned;
 use crate::syntax::{read_text, to_base64};
 
@@ -91,7 +91,10 @@ impl Command {
             Command::Cancel { home } => home.open()?.cancel_sessions(),
             Command::Log { home, format } => {
                 let debits = home.open()?.debits()?;
-                let entry = |(time, cost, purpose): &(String, crate::home::Cost, String)| json!({"time": time, "epsilon": cost.epsilon.to_f64(), "delta": cost.delta.to_f64(), "purpose": purpose});
+                let entry = |(time, cost, purpose): &(String, Cost, String)| {
+                    let (epsilon, delta) = (cost.epsilon.to_f64(), cost.delta.to_f64());
+                    json!({"time": time, "epsilon": epsilon, "delta": delta, "purpose": purpose})
+                };
                 format.print(&debits.iter().map(entry).collect::<Vec<_>>(), |_| {
                     debits
                         .iter()
@@ -151,9 +154,7 @@ impl Load {
         if !self.dry_run {
             home.freeze(&charter, &snapshot, id_columns)?;
             if home.open_sessions()? > 0 {
-                say(
-                    "Open sessions keep their copy of the old data until they end or expire; `weft cancel` erases them now.",
-                );
+                say("Open sessions keep their copy of the old data until they end; `weft cancel` erases them now.");
             }
         }
         self.format.print(
@@ -187,11 +188,15 @@ fn status(home: &Home) -> Result<Value> {
     let (charter, spent, name) = (home.adopted()?, home.spent()?, &home.identity.name);
     let privacy = charter.as_ref().and_then(|charter| charter.privacy.as_ref());
     let fits = |schema: &str| charter.as_ref().is_some_and(|charter| charter.schema_of(name) == schema);
+    let adopted = |charter: &Charter| json!({"name": charter.name, "digest": to_base64(&charter.digest())});
+    let snapshot = home
+        .snapshot_info()?
+        .map(|info| json!({"epoch": to_base64(&info.epoch), "patients": info.patients, "fits": fits(&info.schema)}));
     Ok(json!({
         "name": name,
         "key": home.identity.public(),
-        "charter": charter.as_ref().map(|charter: &Charter| json!({"name": charter.name, "digest": to_base64(&charter.digest())})),
-        "snapshot": home.snapshot_info()?.map(|info| json!({"epoch": to_base64(&info.epoch), "patients": info.patients, "fits": fits(&info.schema)})),
+        "charter": charter.as_ref().map(adopted),
+        "snapshot": snapshot,
         "budget": {
             "spent_epsilon": spent.epsilon.to_f64(),
             "spent_delta": spent.delta.to_f64(),
@@ -216,7 +221,8 @@ fn status_text(status: &Value) -> String {
     let [epsilon, total_epsilon, delta, total_delta] =
         ["spent_epsilon", "total_epsilon", "spent_delta", "total_delta"].map(|key| text(&budget[key]));
     format!(
-        "site      {}\nkey       {}\ncharter   {}\nsnapshot  {data}\nspent     epsilon {epsilon} of {total_epsilon}, delta {delta} of {total_delta}\nsessions  {} open\n",
+        "site      {}\nkey       {}\ncharter   {}\nsnapshot  {data}\n\
+         spent     epsilon {epsilon} of {total_epsilon}, delta {delta} of {total_delta}\nsessions  {} open\n",
         text(&status["name"]),
         text(&status["key"]),
         text(&status["charter"]["name"]),

@@ -127,7 +127,11 @@ impl Home {
                     file_name(command, session),
                     now() + RESERVATION_SECONDS,
                 );
-                self.database.execute("INSERT INTO reservations SELECT ?1, ?2, ?3, ?4, coalesce(min(expires), ?5) FROM reservations WHERE id = ?1", row)?;
+                self.database.execute(
+                    "INSERT INTO reservations SELECT ?1, ?2, ?3, ?4, coalesce(min(expires), ?5)
+                     FROM reservations WHERE id = ?1",
+                    row,
+                )?;
             }
             let promised = self.spent()?.plus(&self.total("SELECT epsilon, delta FROM reservations GROUP BY id")?);
             require!(

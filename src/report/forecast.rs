@@ -130,9 +130,11 @@ impl Forecast {
                     ]
                 };
                 format!(
-                    "budget   epsilon {epsilon} of a lifetime {total_epsilon}, delta {delta:e}; linking new snapshots costs epsilon {link_epsilon} and one more delta\n\
+                    "budget   epsilon {epsilon} of a lifetime {total_epsilon}, delta {delta:e}; \
+                     linking new snapshots costs epsilon {link_epsilon} and one more delta\n\
                      traffic  {}; once linked, {}\n\
-                     noise    {mechanism:?}, within these margins 19 times in 20 (for means, if all {patients} patients count)\n{}",
+                     noise    {mechanism:?}, within these margins 19 times in 20 \
+                     (for means, if all {patients} patients count)\n{}",
                     traffic(cost),
                     traffic(once_linked),
                     aligned(&margins.iter().map(row).collect::<Vec<_>>(), 3)

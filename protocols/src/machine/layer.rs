@@ -275,7 +275,9 @@ impl Work for LayerWork<'_> {
         self.layer.pieces(batch).iter().try_for_each(|piece| {
             with_word!(piece.task.ring, W => match piece.task.kind {
                 Kind::Garbled(garbled) => self.garble::<W>(step.blobs, piece, garbled, wires),
-                Kind::Cross { format, right, shape, .. } => self.cross::<W>(step.blobs, piece, format, right, shape, wires),
+                Kind::Cross { format, right, shape, .. } => {
+                    self.cross::<W>(step.blobs, piece, format, right, shape, wires)
+                }
             })
         })
     }

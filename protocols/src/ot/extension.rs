@@ -45,7 +45,8 @@ pub fn request_bytes(count: usize) -> usize {
     Block::BYTES * (1 + GROUPS * height(count)) + CHECK_BYTES
 }
 
-/// Calls `each` with every group's index, four columns and, if asked for, sum u. Returns the matrix, column after column.
+/// Calls `each` with every group's index, four columns and, if asked for, sum u. Returns the matrix, column
+/// after column.
 fn expand(
     seeds: &[[Block; LEAVES]],
     nonce: Block,
