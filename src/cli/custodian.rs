@@ -11,7 +11,7 @@ use crate::charter::Charter;
 use crate::data::{self, Mark, Summary};
 use crate::decimal::Decimal;
 use crate::error::{Result, error, unusable};
-use crate::home::{Cost, Home};
+use crate::home::{Cost, Home, SnapshotInfo};
 use crate::report::text::aligned;
 use crate::syntax::{read_text, to_base64};
 
@@ -117,7 +117,7 @@ fn adopt(home: &Home, path: &Path) -> Result<()> {
         Some(changes) if changes.is_empty() => text += "Nothing changed.\n",
         changes => changes.iter().flatten().for_each(|change| text += &format!("  {change}\n")),
     }
-    text += match home.snapshot_info()?.map(|info| info.schema == charter.schema_of(&home.identity.name)) {
+    text += match home.snapshot_info()?.map(|info| info.fits(&charter, &home.identity.name)) {
         Some(true) => "The snapshot still fits.\n",
         Some(false) => "The snapshot no longer fits: run `weft load` before the next study.\n",
         None => "There is no snapshot yet: run `weft load` before a study.\n",
@@ -148,9 +148,8 @@ impl Load {
         let options = data::Options { id: self.id, encoding: self.encoding, decimal: self.decimal };
         let (snapshot, summary) =
             data::read(&charter, name, file, &options).map_err(|cause| cause.at(self.file.display()))?;
-        let changed = home
-            .snapshot_info()?
-            .is_none_or(|old| old.digest != snapshot.digest() || old.schema != charter.schema_of(name));
+        let changed =
+            home.snapshot_info()?.is_none_or(|old| old.digest != snapshot.digest() || !old.fits(&charter, name));
         if !self.dry_run {
             home.freeze(&charter, &snapshot, id_columns)?;
             if home.open_sessions()? > 0 {
@@ -187,11 +186,11 @@ impl Load {
 fn status(home: &Home) -> Result<Value> {
     let (charter, spent, name) = (home.adopted()?, home.spent()?, &home.identity.name);
     let privacy = charter.as_ref().and_then(|charter| charter.privacy.as_ref());
-    let fits = |schema: &str| charter.as_ref().is_some_and(|charter| charter.schema_of(name) == schema);
+    let fits = |info: &SnapshotInfo| charter.as_ref().is_some_and(|charter| info.fits(charter, name));
     let adopted = |charter: &Charter| json!({"name": charter.name, "digest": to_base64(&charter.digest())});
     let snapshot = home
         .snapshot_info()?
-        .map(|info| json!({"epoch": to_base64(&info.epoch), "patients": info.patients, "fits": fits(&info.schema)}));
+        .map(|info| json!({"epoch": to_base64(&info.epoch), "patients": info.patients, "fits": fits(&info)}));
     Ok(json!({
         "name": name,
         "key": home.identity.public(),

@@ -13,11 +13,17 @@ use crate::identity::{Digest, fresh};
 pub struct SnapshotInfo {
     /// A random token, never a hash of data.
     pub epoch: Digest,
-    pub schema: String,
+    schema: String,
     pub patients: i64,
     pub id_columns: u8,
     /// Of the content. It never leaves the site.
     pub digest: Digest,
+}
+
+impl SnapshotInfo {
+    pub fn fits(&self, charter: &Charter, site: &str) -> bool {
+        self.schema == charter.schema_of(site)
+    }
 }
 
 fn link_checksum(id: &Digest, digest: &Digest, slots: &[u8]) -> Digest {
@@ -64,7 +70,7 @@ impl Home {
         let (_reading, name) = (self.database.unchecked_transaction()?, &self.identity.name);
         let info = self.snapshot_info()?.ok_or_else(|| error!(NoData, "{name:?} has loaded no data"))?;
         require!(
-            info.schema == charter.schema_of(name),
+            info.fits(charter, name),
             NoData,
             "the columns, capacity or `ids` of {name:?} changed since its last `load`"
         );

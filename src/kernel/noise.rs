@@ -2,14 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 use weft_circuits::noise::calibrate::{self, Guarantee};
-use weft_circuits::noise::{Noise, Sampler};
+use weft_circuits::noise::{DEFAULT_DISTANCE_BITS, Noise, Sampler};
 
 use super::values::Size;
 use crate::charter::{check_delta, check_epsilon};
 use crate::decimal::Decimal;
 use crate::error::{Result, error, require};
 
-const DEFAULT_DISTANCE_BITS: usize = 64;
 const MIN_DISTANCE_BITS: usize = 40;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -116,9 +116,7 @@ fn link(io: &mut Io, context: &Context, charter: &Charter) -> weft_protocols::Re
             .try_for_each(|(debits, privacy)| home.reserve(PsiJob::COMMAND, context.session, debits, privacy))?;
         step.broadcast(&[1])
     })?;
-    io.gather(&io.peers().into_iter().map(|peer| (peer, 1)).collect::<Vec<_>>(), |_, _| {
-        Ok(charge.iter().try_for_each(|(debits, privacy)| home.debit(debits, privacy))?)
-    })?;
+    io.receive_all(1, |_, _| Ok(charge.iter().try_for_each(|(debits, privacy)| home.debit(debits, privacy))?))?;
     let draw = || Ok(dummies.draw(&home.identity, &id)?);
     linkage.run(io, draw, |_, linked| Ok(json!({"slots": linked.slots, "size": linkage.slots()}).to_string()))
 }

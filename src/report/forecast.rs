@@ -4,7 +4,6 @@ use serde::Serialize;
 use serde_json::Value;
 use weft_protocols::io::Traffic;
 
-use super::most_patients;
 use super::spread::Spread;
 use super::text::{aligned, bytes, number};
 use crate::charter::Charter;
@@ -71,7 +70,7 @@ impl Forecast {
             });
         }
         let (study, privacy) = (Study::new(job, charter)?, charter.privacy()?);
-        let (plan, patients, mut margins) = (Plan::new(&study, charter)?, most_patients(&study, charter), Vec::new());
+        let (plan, patients, mut margins) = (Plan::new(&study, charter)?, study.most_patients(charter), Vec::new());
         for group in &plan.groups {
             let (spread, statistic) =
                 (Spread::new(plan.mechanism, &Decimal::from_exact(group.noise.parameter().clone())), group.statistic);

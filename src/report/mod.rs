@@ -12,7 +12,7 @@ use spread::Spread;
 use crate::charter::Charter;
 use crate::decimal::Decimal;
 use crate::error::{Result, error};
-use crate::study::{Content, Mechanism, Part, Statistic, Study};
+use crate::study::{Content, Mechanism, Part, Statistic};
 
 #[derive(Serialize)]
 pub struct Report {
@@ -48,14 +48,9 @@ impl Row {
     }
 }
 
-/// No count can exceed the smallest capacity in the population.
-fn most_patients(study: &Study, charter: &Charter) -> usize {
-    study.population().iter().filter_map(|site| Some(charter.sites.get(site)?.capacity)).min().unwrap_or_default()
-}
-
 impl Report {
     pub fn new(content: &Content, charter: &Charter) -> Result<Report> {
-        let most = most_patients(&content.study, charter) as i64;
+        let most = content.study.most_patients(charter) as i64;
         let counts = |part: &Part, labels: Vec<Vec<String>>| {
             let reach = Spread::new(content.mechanism, &part.noise).reach() as i64;
             let row = |(of, value): (_, &Decimal)| {

@@ -206,6 +206,7 @@ impl Channels {
         Ok(site)
     }
 
+    /// Each check goes through all hellos before the next, so that the error is the same in any order of sites.
     fn accept(&mut self, hellos: &[(&Header, Hello)]) -> Result<()> {
         let own = self.own;
         for (header, hello) in hellos {

@@ -4,7 +4,7 @@ use num_bigint::BigInt;
 use num_rational::BigRational;
 use serde::{Deserialize, Serialize};
 use weft_circuits::noise::calibrate::{self, Guarantee};
-use weft_circuits::noise::{Noise, Sampler};
+use weft_circuits::noise::{DEFAULT_DISTANCE_BITS, Noise, Sampler};
 use weft_circuits::{Party, Range};
 use weft_protocols::io::Traffic;
 use weft_protocols::machine::{Compiler, Program, Recipients, Vector};
@@ -22,7 +22,6 @@ use crate::identity::{Digest, SIGNATURE_BYTES};
 use crate::linkage::Dummies;
 use crate::session::MAX_TRAFFIC_BYTES;
 
-const DEFAULT_DISTANCE_BITS: usize = 64;
 /// Values that a site lays out by slot, in one turn.
 const MAX_ROW_VALUES: usize = 1 << 29;
 
@@ -65,8 +64,7 @@ impl Plan {
         let (mechanism, noises) = choose_noise(&groups, study.statistics.len(), &guarantee);
         let distance_bits = guarantee.distance_bits().max(DEFAULT_DISTANCE_BITS);
         let draws = groups.iter().map(|(_, group)| group.products.len()).sum();
-        let most_patients =
-            study.population().iter().map(|site| charter.sites[site].capacity as i64).min().unwrap_or_default();
+        let most_patients = study.most_patients(charter) as i64;
 
         let (mut compiler, mut planned, mut families, mut outputs) =
             (Compiler::new(Ring::new(64)), vec![], vec![], vec![]);

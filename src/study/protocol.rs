@@ -164,8 +164,7 @@ impl Session<'_> {
         })?;
         io.stage("admission");
         io.expect(traffic[0]);
-        let from_peers = |io: &Io, bytes: usize| io.peers().into_iter().map(|peer| (peer, bytes)).collect::<Vec<_>>();
-        let (admitted, seen) = io.gather(&from_peers(io, OFFER_BYTES), |step, mut offers| {
+        let (admitted, seen) = io.receive_all(OFFER_BYTES, |step, mut offers| {
             offers.insert(me, own.clone());
             let same_ids = offers.iter().all(|offer| offer[33] == own[33]);
             require!(
@@ -183,7 +182,7 @@ impl Session<'_> {
             let seen: Digest = hash("weft offers", &[&offers.concat()]);
             step.broadcast(&seen).map(|()| (admitted, seen))
         })?;
-        io.gather(&from_peers(io, seen.len()), |_, receipts| {
+        io.receive_all(seen.len(), |_, receipts| {
             require!(
                 receipts.iter().all(|receipt| *receipt == seen),
                 CorruptState,
@@ -262,12 +261,12 @@ impl Session<'_> {
 
     fn sign(&self, io: &mut Io) -> weft_protocols::Result<String> {
         io.stage("sign");
-        let (me, peers, home) = (io.me(), io.peers(), self.context.home);
+        let (me, home) = (io.me(), self.context.home);
         let own: Vec<u8> = io.step(|step| {
             let signature = home.identity.sign(&Release::digest(&self.content(step, me)?));
             step.broadcast(&signature).map(|()| signature.to_vec())
         })?;
-        io.gather(&peers.iter().map(|&peer| (peer, SIGNATURE_BYTES)).collect::<Vec<_>>(), |step, mut signatures| {
+        io.receive_all(SIGNATURE_BYTES, |step, mut signatures| {
             signatures.insert(me, own);
             let signatures = self
                 .charter

@@ -129,6 +129,11 @@ impl Study {
         self.epsilon.clone().unwrap_or_default()
     }
 
+    /// No count can exceed the smallest capacity in the population.
+    pub fn most_patients(&self, charter: &Charter) -> usize {
+        self.population().iter().filter_map(|site| Some(charter.sites.get(site)?.capacity)).min().unwrap_or_default()
+    }
+
     pub fn population(&self) -> &[String] {
         self.population.as_deref().unwrap_or_default()
     }

@@ -20,6 +20,7 @@ const GUARD_BITS: usize = 96;
 /// A sampler's distance has fewer than `2^PARTS_BITS` parts of `2^-precision` each.
 const PARTS_BITS: usize = 7;
 const MAX_SCALE_BITS: usize = 56;
+pub const DEFAULT_DISTANCE_BITS: usize = 64;
 pub const MAX_DISTANCE_BITS: usize = 300;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]

@@ -7,7 +7,8 @@
 //! values live in [`Blobs`].
 //!
 //! Each step has its own randomness, from the session's secret and the results of the steps before it. A site that
-//! is rolled back, as by a restored disk, therefore sends the same bytes again and gives away nothing new.
+//! is rolled back, as by a restored disk, therefore sends the same bytes again, as long as its steps read the same
+//! things. A protocol that reads anything from outside the session must have all sites confirm it before data moves.
 //!
 //! Each ordered pair of sites has one byte stream. Every message's length is public, so there is no framing.
 
@@ -75,10 +76,6 @@ impl Io<'_> {
         self.step.runner.outgoing.len()
     }
 
-    pub fn peers(&self) -> Vec<Site> {
-        self.step.runner.peers()
-    }
-
     /// The bytes that can go to one peer in a round. It is the same at every site.
     pub fn frame(&self) -> usize {
         self.step.runner.frame
@@ -121,6 +118,16 @@ impl Io<'_> {
         };
         self.cursor += 1;
         Ok(result)
+    }
+
+    /// A step that takes what every other site broadcast, in their order.
+    pub fn receive_all<T: Serialize + DeserializeOwned>(
+        &mut self,
+        length: usize,
+        body: impl FnOnce(&mut Step, Vec<Vec<u8>>) -> Result<T>,
+    ) -> Result<T> {
+        let needs: Vec<_> = self.step.runner.peers().into_iter().map(|peer| (peer, length)).collect();
+        self.gather(&needs, body)
     }
 
     /// A step that takes one message.
