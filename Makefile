@@ -5,7 +5,7 @@ CARGO_BUILD ?= cargo build
 PYTHON ?= python3
 SCRIPTS = testvectors/*.py examples/*.py
 
-.PHONY: build demo test lint portable simulate bench vectors dist
+.PHONY: build demo test lint portable simulate bench fuzz vectors dist
 
 build:
 	cargo build --release --locked
@@ -18,6 +18,7 @@ test:
 
 lint:
 	cargo fmt --all --check
+	rustfmt --edition 2024 --check fuzz/fuzz_targets/main.rs
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	$(PYTHON) -m ruff format --check $(SCRIPTS)
 	$(PYTHON) -m ruff check $(SCRIPTS)
@@ -29,7 +30,18 @@ portable:
 		cargo test --locked --target-dir target/portable -p weft-protocols --lib --test vectors --test ot
 
 simulate:
-	cargo test --release --locked --test intervals -- --ignored --nocapture
+	cargo test --locked --test cli --test intervals -- --ignored --nocapture
+
+# It needs nightly Rust and `cargo install --locked cargo-fuzz`. New inputs go to target/, and crashes to
+# fuzz/artifacts/.
+FUZZ_TARGETS ?= $(notdir $(wildcard fuzz/corpus/*))
+FUZZ_SECONDS ?= 600
+fuzz:
+	set -e; for target in $(FUZZ_TARGETS); do \
+		mkdir -p target/corpus/$$target; \
+		cargo +nightly fuzz run --sanitizer none --debug-assertions --target-dir target/fuzz $$target \
+			target/corpus/$$target fuzz/corpus/$$target -- -max_total_time=$(FUZZ_SECONDS) -timeout=60; \
+	done
 
 bench:
 	cargo bench --locked --bench main

@@ -22,6 +22,11 @@ impl Decimal {
         Decimal(value)
     }
 
+    /// The least number of so many decimal places that is not below `value`.
+    pub fn at_least(value: &BigRational, places: i32) -> Decimal {
+        Decimal((value * power_of_ten(places)).ceil() / power_of_ten(places))
+    }
+
     pub fn new(digits: i64, exponent: i32) -> Decimal {
         Decimal(power_of_ten(exponent) * BigInt::from(digits))
     }

@@ -27,6 +27,9 @@ pub enum Code {
 pub struct Error {
     pub code: Code,
     pub message: String,
+    /// It ends a session although its code alone wouldn't.
+    #[serde(skip)]
+    pub ends: bool,
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -34,7 +37,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 /// An [`Error`] with a code and a formatted message.
 macro_rules! error {
     ($code:ident, $($message:tt)*) => {
-        $crate::error::Error { code: $crate::error::Code::$code, message: format!($($message)*) }
+        $crate::error::Error { code: $crate::error::Code::$code, message: format!($($message)*), ends: false }
     };
 }
 
@@ -50,6 +53,15 @@ macro_rules! require {
 pub(crate) use {error, require};
 
 impl Error {
+    pub fn ending(self) -> Error {
+        Error { ends: true, ..self }
+    }
+
+    /// Whether no later turn can mend it, when a protocol meets it.
+    pub fn ends_session(&self) -> bool {
+        self.ends || matches!(self.code, Code::BoundExceeded | Code::BudgetExhausted | Code::NoData | Code::NotAllowed)
+    }
+
     /// Says where it happened.
     pub fn at(self, place: impl fmt::Display) -> Error {
         Error { message: format!("{place}: {}", self.message), ..self }
@@ -67,8 +79,17 @@ impl std::error::Error for Error {}
 
 impl From<rusqlite::Error> for Error {
     fn from(cause: rusqlite::Error) -> Error {
+        use rusqlite::ErrorCode::*;
+        let moved = cause
+            .sqlite_error()
+            .is_some_and(|error| error.extended_code.get() == rusqlite::ffi::SQLITE_READONLY_DBMOVED);
         match cause.sqlite_error_code() {
-            Some(rusqlite::ErrorCode::DatabaseBusy) => error!(Busy, "another process is using this home or session"),
+            _ if moved => error!(UnknownSession, "the session was erased during this turn"),
+            Some(DatabaseBusy) => error!(Busy, "another process is using this home or session"),
+            Some(DiskFull) => error!(Busy, "the site's disk is full; nothing was lost"),
+            Some(SystemIoFailure | CannotOpen | ReadOnly) => {
+                error!(Busy, "the site's disk is full, failing or read-only; nothing was lost: {cause}")
+            }
             _ => error!(CorruptState, "the home's database can't be used: {cause}"),
         }
     }

@@ -1,6 +1,7 @@
 //! Reading JSON and TOML into types, with errors that name the field.
 
 use std::collections::HashSet;
+use std::io::Read;
 use std::path::Path;
 
 use base64::Engine;
@@ -11,7 +12,11 @@ use serde_json::Value;
 use serde_untagged::UntaggedEnumVisitor;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::error::{Result, error, unusable};
+use crate::error::{Result, error, require, unusable};
+
+/// For a charter, a job, a release or a log.
+pub const MAX_FILE_BYTES: usize = 1 << 28;
+pub const MAX_NESTING: usize = 32;
 
 pub fn to_base64(bytes: &[u8]) -> String {
     Simd::url_safe(NO_PAD).encode(bytes)
@@ -31,9 +36,16 @@ pub fn canonical(value: &impl Serialize) -> String {
     serde_json::json!(value).to_string()
 }
 
+/// For `skip_serializing_if`.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 /// UTF-8, or UTF-16 with a byte-order mark.
 pub fn read_text(path: &Path) -> Result<String> {
-    let bytes = std::fs::read(path).map_err(unusable(path))?;
+    let (file, mut bytes) = (std::fs::File::open(path).map_err(unusable(path))?, Vec::new());
+    file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(unusable(path))?;
+    require!(bytes.len() <= MAX_FILE_BYTES, TooLarge, "{} has more than {MAX_FILE_BYTES} bytes", path.display());
     match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) => Ok(text.into_owned()),
         _ => Err(error!(BadRequest, "{} is not UTF-8; save it as that", path.display())),
@@ -50,8 +62,23 @@ pub fn parse(text: &str) -> Result<Value> {
 
 /// A repeated key is refused: readers disagree on which one counts, and a signature would cover only one.
 pub fn parse_json(text: &str) -> Result<Value> {
+    require!(nesting(text) <= MAX_NESTING, TooLarge, "JSON nests at most {MAX_NESTING} deep");
     let value = serde_json::from_str::<UniqueKeys>(text).and_then(|_| serde_json::from_str(text));
     value.map_err(|cause| error!(BadRequest, "malformed JSON: {cause}"))
+}
+
+fn nesting(json: &str) -> usize {
+    let (mut bytes, mut depth, mut deepest, mut quoted) = (json.bytes(), 0usize, 0, false);
+    while let Some(byte) = bytes.next() {
+        match (quoted, byte) {
+            (_, b'"') => quoted = !quoted,
+            (true, b'\\') => drop(bytes.next()),
+            (false, b'[' | b'{') => (depth, deepest) = (depth + 1, deepest.max(depth + 1)),
+            (false, b']' | b'}') => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    deepest
 }
 
 struct UniqueKeys;

@@ -10,6 +10,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+import accounting
 import samplers
 from blake3 import blake3
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -155,6 +156,7 @@ def main(folder: Path) -> None:
         "comparison": [comparison(bits) for bits in RINGS],
         "samplers": samplers.vectors(),
         "calibration": samplers.calibration(),
+        "accounting": accounting.vectors(),
     }
     for name, cases in files.items():
         lines = ",\n".join(json.dumps(case) for case in cases)

@@ -12,6 +12,7 @@ use weft_circuits::noise::calibrate::Guarantee;
 use weft_protocols::random::hash;
 use weft_protocols::{MAX_SITES, Site};
 
+use crate::budget::Accounting;
 use crate::data::IdRule;
 use crate::decimal::Decimal;
 use crate::error::{Result, error, require};
@@ -19,6 +20,7 @@ use crate::identity::{Digest, PublicKey, check_name};
 use crate::syntax::{self, canonical, fold};
 
 pub const MAX_CAPACITY: usize = 5_000_000;
+pub const MAX_CHARTER_COLUMNS: usize = 1000;
 
 /// Checked, and with its defaults filled in. A field added later must stay out of the JSON unless it is set, or
 /// the digests in stored releases would no longer match.
@@ -44,7 +46,8 @@ pub struct Pin {
     pub capacity: usize,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// The default allows nothing.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Privacy {
     pub epsilon: Decimal,
@@ -53,6 +56,8 @@ pub struct Privacy {
     pub total_delta: Decimal,
     #[serde(default = "default_link_epsilon")]
     pub link_epsilon: Decimal,
+    #[serde(default, skip_serializing_if = "syntax::is_default")]
+    pub accounting: Accounting,
 }
 
 fn default_link_epsilon() -> Decimal {
@@ -85,6 +90,11 @@ impl Privacy {
         check_delta(&self.delta)?;
         let zero = Decimal::default();
         require!(self.total_epsilon >= zero && self.total_delta >= zero, BadRequest, "a total can't be negative");
+        require!(
+            self.accounting == Accounting::Basic || self.total_epsilon <= Decimal::new(100, 0),
+            BadRequest,
+            "with Rényi accounting `total_epsilon` is at most 100"
+        );
         Ok(())
     }
 }
@@ -94,6 +104,11 @@ impl Charter {
         let mut charter: Charter = syntax::typed(&syntax::parse(text)?)?;
         require!(is_printable(&charter.name), BadRequest, "`name` must be printable text");
         charter.check_sites()?;
+        require!(
+            charter.columns.len() <= MAX_CHARTER_COLUMNS,
+            TooLarge,
+            "a charter has at most {MAX_CHARTER_COLUMNS} columns"
+        );
         charter.privacy.as_ref().map_or(Ok(()), Privacy::check).map_err(|cause| cause.at("privacy"))?;
         require!(
             charter.ids.is_some() || charter.columns.is_empty(),

@@ -1,6 +1,5 @@
 //! The analyst's commands.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::builder::RangedU64ValueParser;
@@ -9,7 +8,8 @@ use serde_json::{Value, json};
 
 use super::{Format, pretty, print, say};
 use crate::charter::Charter;
-use crate::error::{Result, error, require, unusable};
+use crate::error::{Result, error, require};
+use crate::files::Draft;
 use crate::relay::{Outcome, Relay, Transport};
 use crate::report::forecast::Forecast;
 use crate::report::{Report, text};
@@ -143,23 +143,10 @@ impl Run {
         );
 
         // The file is made first, so that a bad path is found before any budget is spent.
-        let draft = |out: &PathBuf| {
-            require!(!out.is_dir(), BadRequest, "{} is a folder", out.display());
-            tempfile::NamedTempFile::new_in(std::path::absolute(out).map_err(unusable(out))?.with_file_name(""))
-                .map_err(unusable(out))
-        };
-        let draft = self.out.as_ref().map(draft).transpose()?;
+        let draft = self.out.as_deref().map(Draft::beside).transpose()?;
         let (release, _, outcome) = relay(&charter, &study, &mut sites, self.limit.max_bytes)?;
-        match draft.zip(self.out.as_ref()) {
-            Some((mut draft, out)) => {
-                draft
-                    .write_all(pretty(&release).as_bytes())
-                    .and_then(|()| draft.as_file().sync_all())
-                    .map_err(unusable(out))?;
-                draft.persist(out).map_err(|failure| unusable(out)(failure.error))?;
-            }
-            None => print(pretty(&release).as_bytes())?,
-        }
+        let json = pretty(&release);
+        draft.map_or_else(|| print(json.as_bytes()), |draft| draft.replace(json.as_bytes()))?;
         say(&format!(
             "The release is signed and verified. It took {} in {} rounds.",
             text::bytes(outcome.bytes),

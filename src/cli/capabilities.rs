@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use weft_protocols::ring::{MAX_RING, MIN_RING};
 
 use crate::kernel::program;
-use crate::{charter, data, home, kernel, session, study};
+use crate::session::Job;
+use crate::{charter, data, home, kernel, session, study, syntax};
 
 pub fn list() -> Value {
     let command = super::Command::command();
@@ -39,6 +40,13 @@ pub fn list() -> Value {
             "traffic_bytes": session::MAX_TRAFFIC_BYTES,
             "session_seconds": home::SESSION_SECONDS,
             "open_sessions": home::MAX_OPEN_SESSIONS,
+            "session_bytes": home::MAX_SESSION_BYTES,
+            "step_request_bytes": study::StudyJob::MAX_REQUEST_BYTES,
+            "study_bytes": study::StudyJob::MAX_JOB_BYTES,
+            "nesting": syntax::MAX_NESTING,
+            "file_bytes": syntax::MAX_FILE_BYTES,
+            "charter_columns": charter::MAX_CHARTER_COLUMNS,
+            "logged_refusals_a_day": home::MAX_FREE_ENTRIES_A_DAY,
         },
     })
 }

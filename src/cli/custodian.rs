@@ -4,14 +4,12 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use serde_json::{Value, json};
 
+use super::status::Status;
 use super::{Format, HomeOption, print, say};
-use crate::charter::Charter;
 use crate::data::{self, Mark, Summary};
-use crate::decimal::Decimal;
 use crate::error::{Result, error, unusable};
-use crate::home::{Cost, Home, SnapshotInfo};
+use crate::home::Home;
 use crate::report::text::aligned;
 use crate::syntax::{read_text, to_base64};
 
@@ -33,20 +31,8 @@ pub enum Command {
     },
     /// Freeze a CSV or TSV file as the site's snapshot
     Load(Load),
-    /// Show the site's charter, snapshot and budget
+    /// Show the site's charter, snapshot, budget and releases
     Status {
-        #[command(flatten)]
-        home: HomeOption,
-        #[arg(long, value_enum, default_value_t)]
-        format: Format,
-    },
-    /// Erase all of the site's sessions now, and the data that they hold
-    Cancel {
-        #[command(flatten)]
-        home: HomeOption,
-    },
-    /// List what the site has spent its budget on
-    Log {
         #[command(flatten)]
         home: HomeOption,
         #[arg(long, value_enum, default_value_t)]
@@ -87,23 +73,7 @@ impl Command {
             }
             Command::Adopt { home, charter } => adopt(&home.open()?, &charter),
             Command::Load(load) => load.run(),
-            Command::Status { home, format } => format.print(&status(&home.open()?)?, status_text),
-            Command::Cancel { home } => home.open()?.cancel_sessions(),
-            Command::Log { home, format } => {
-                let debits = home.open()?.debits()?;
-                let entry = |(time, cost, purpose): &(String, Cost, String)| {
-                    let (epsilon, delta) = (cost.epsilon.to_f64(), cost.delta.to_f64());
-                    json!({"time": time, "epsilon": epsilon, "delta": delta, "purpose": purpose})
-                };
-                format.print(&debits.iter().map(entry).collect::<Vec<_>>(), |_| {
-                    debits
-                        .iter()
-                        .map(|(time, cost, purpose)| {
-                            format!("{time}  epsilon {}  delta {}  {purpose}\n", cost.epsilon, cost.delta)
-                        })
-                        .collect()
-                })
-            }
+            Command::Status { home, format } => format.print(&Status::new(&home.open()?)?, Status::text),
         }
     }
 }
@@ -117,7 +87,7 @@ fn adopt(home: &Home, path: &Path) -> Result<()> {
         Some(changes) if changes.is_empty() => text += "Nothing changed.\n",
         changes => changes.iter().flatten().for_each(|change| text += &format!("  {change}\n")),
     }
-    text += match home.snapshot_info()?.map(|info| info.fits(&charter, &home.identity.name)) {
+    text += match home.snapshot_info().ok().flatten().map(|info| info.fits(&charter, &home.identity.name)) {
         Some(true) => "The snapshot still fits.\n",
         Some(false) => "The snapshot no longer fits: run `weft load` before the next study.\n",
         None => "There is no snapshot yet: run `weft load` before a study.\n",
@@ -148,8 +118,11 @@ impl Load {
         let options = data::Options { id: self.id, encoding: self.encoding, decimal: self.decimal };
         let (snapshot, summary) =
             data::read(&charter, name, file, &options).map_err(|cause| cause.at(self.file.display()))?;
-        let changed =
-            home.snapshot_info()?.is_none_or(|old| old.digest != snapshot.digest() || !old.fits(&charter, name));
+        let changed = home
+            .snapshot_info()
+            .ok()
+            .flatten()
+            .is_none_or(|old| old.digest != snapshot.digest() || !old.fits(&charter, name));
         if !self.dry_run {
             home.freeze(&charter, &snapshot, id_columns)?;
             if home.open_sessions()? > 0 {
@@ -181,50 +154,4 @@ impl Load {
             },
         )
     }
-}
-
-fn status(home: &Home) -> Result<Value> {
-    let (charter, spent, name) = (home.adopted()?, home.spent()?, &home.identity.name);
-    let privacy = charter.as_ref().and_then(|charter| charter.privacy.as_ref());
-    let fits = |info: &SnapshotInfo| charter.as_ref().is_some_and(|charter| info.fits(charter, name));
-    let adopted = |charter: &Charter| json!({"name": charter.name, "digest": to_base64(&charter.digest())});
-    let snapshot = home
-        .snapshot_info()?
-        .map(|info| json!({"epoch": to_base64(&info.epoch), "patients": info.patients, "fits": fits(&info)}));
-    Ok(json!({
-        "name": name,
-        "key": home.identity.public(),
-        "charter": charter.as_ref().map(adopted),
-        "snapshot": snapshot,
-        "budget": {
-            "spent_epsilon": spent.epsilon.to_f64(),
-            "spent_delta": spent.delta.to_f64(),
-            "total_epsilon": privacy.map(|privacy| &privacy.total_epsilon).map(Decimal::to_f64),
-            "total_delta": privacy.map(|privacy| &privacy.total_delta).map(Decimal::to_f64),
-        },
-        "open_sessions": home.open_sessions()?,
-    }))
-}
-
-fn status_text(status: &Value) -> String {
-    let text = |value: &Value| {
-        value.as_str().map_or(value.as_f64().map_or("none".into(), |number| number.to_string()), String::from)
-    };
-    let (snapshot, budget) = (&status["snapshot"], &status["budget"]);
-    let data = match snapshot["fits"].as_bool() {
-        Some(fits) => {
-            format!("{} patients{}", snapshot["patients"], if fits { "" } else { "; it no longer fits the charter" })
-        }
-        None => "none".into(),
-    };
-    let [epsilon, total_epsilon, delta, total_delta] =
-        ["spent_epsilon", "total_epsilon", "spent_delta", "total_delta"].map(|key| text(&budget[key]));
-    format!(
-        "site      {}\nkey       {}\ncharter   {}\nsnapshot  {data}\n\
-         spent     epsilon {epsilon} of {total_epsilon}, delta {delta} of {total_delta}\nsessions  {} open\n",
-        text(&status["name"]),
-        text(&status["key"]),
-        text(&status["charter"]["name"]),
-        status["open_sessions"],
-    )
 }

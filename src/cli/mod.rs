@@ -4,7 +4,9 @@ mod analyst;
 mod capabilities;
 mod custodian;
 mod demo;
+mod oversight;
 mod serve;
+mod status;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -24,6 +26,8 @@ use crate::study::StudyJob;
 enum Command {
     #[command(flatten)]
     Custodian(custodian::Command),
+    #[command(flatten)]
+    Oversight(oversight::Command),
     #[command(flatten)]
     Analyst(analyst::Command),
     #[command(flatten)]
@@ -50,7 +54,7 @@ enum Protocol {
 }
 
 #[derive(Args)]
-struct HomeOption {
+pub struct HomeOption {
     /// The site's folder [default: weft in the platform's data folder]
     #[arg(long, env = "WEFT_HOME", value_name = "DIR")]
     home: Option<PathBuf>,
@@ -105,7 +109,8 @@ fn say(message: &str) {
 }
 
 pub fn main() -> ExitCode {
-    let succeeded = match Command::parse() {
+    let succeeded = crate::memory::protect().and_then(|()| match Command::parse() {
+        Command::Oversight(command) => command.run().map(|()| true),
         Command::Custodian(command) => command.run().map(|()| true),
         Command::Analyst(command) => command.run().map(|()| true),
         Command::Serve(Protocol::Step(options)) => options.serve::<StudyJob>(),
@@ -114,7 +119,7 @@ pub fn main() -> ExitCode {
         Command::Serve(Protocol::Compute(options)) => options.serve::<ComputeJob>(),
         Command::Demo => demo::run().map(|()| true),
         Command::Capabilities { format } => format.print(&capabilities::list(), capabilities::text).map(|()| true),
-    };
+    });
     if succeeded.inspect_err(|error| say(&format!("weft: {error}"))).unwrap_or(false) {
         ExitCode::SUCCESS
     } else {

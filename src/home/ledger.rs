@@ -1,111 +1,134 @@
 //! The lifetime budget. Sites reserve first and debit once all have reserved, so that none pays for a release that
 //! another must refuse. Nothing is refunded, and nothing is debited twice.
+//!
+//! A seal keyed from the site's seed covers all debits, so a ledger that has lost or changed a row is never used.
 
-use num_rational::BigRational;
-use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
-use serde::Serialize;
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use weft_protocols::random::hash;
 
 use super::sessions::file_name;
-use super::{Home, now};
+use super::{Home, Json, now};
+use crate::budget::{Accounting, Cost, Spent};
 use crate::charter::Privacy;
-use crate::decimal::Decimal;
 use crate::error::{Result, require};
-use crate::identity::Digest;
+use crate::identity::{Digest, PublicKey};
+use crate::syntax::{canonical, from_base64, to_base64};
 
 /// An abandoned session holds budget this long. A debit checks the budget again, so a short time is safe.
 const RESERVATION_SECONDS: i64 = 600;
+pub const LINKAGE: &str = "linkage";
 
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Cost {
-    pub epsilon: Decimal,
-    pub delta: Decimal,
-}
-
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Debit {
     pub id: Digest,
     pub cost: Cost,
+    /// [`LINKAGE`], or the canonical study.
     pub purpose: String,
+    /// Of every site that took part.
+    pub signatures: BTreeMap<PublicKey, String>,
 }
 
 impl Debit {
+    pub fn new(id: Digest, cost: Cost, purpose: &str) -> Debit {
+        Debit { id, cost, purpose: purpose.into(), signatures: BTreeMap::new() }
+    }
+
     pub fn for_linkage(id: Digest, privacy: &Privacy) -> Debit {
-        Debit {
-            id,
-            cost: Cost { epsilon: privacy.link_epsilon.clone(), delta: privacy.delta.clone() },
-            purpose: "linkage".into(),
-        }
+        let cost = Cost { epsilon: privacy.link_epsilon.clone(), delta: privacy.delta.clone(), ..Cost::default() };
+        Debit::new(id, cost, LINKAGE)
+    }
+
+    /// What the sites sign.
+    pub fn digest(&self) -> Digest {
+        hash("weft debit", &[&self.id, canonical(&self.cost).as_bytes(), self.purpose.as_bytes()])
+    }
+
+    pub fn is_signed(&self) -> bool {
+        let digest = self.digest();
+        self.signatures.iter().all(|(key, text)| key.verifies(&digest, &from_base64(text).unwrap_or_default()))
     }
 }
 
-impl Cost {
-    fn plus(&self, other: &Cost) -> Cost {
-        let sum = |a: &Decimal, b: &Decimal| -> BigRational { a.exact() + b.exact() };
-        Cost {
-            epsilon: Decimal::from_exact(sum(&self.epsilon, &other.epsilon)),
-            delta: Decimal::from_exact(sum(&self.delta, &other.delta)),
-        }
-    }
-
-    fn fits(&self, limit: &Cost) -> bool {
-        self.epsilon <= limit.epsilon && self.delta <= limit.delta
-    }
-}
-
-impl FromSql for Decimal {
-    fn column_result(value: ValueRef) -> FromSqlResult<Decimal> {
-        value.as_str()?.parse().map_err(|_| FromSqlError::InvalidType)
-    }
+/// A debit without its purpose, which may be long.
+#[derive(Serialize)]
+pub struct Entry {
+    pub id: Digest,
+    pub cost: Cost,
+    pub signatures: BTreeMap<PublicKey, String>,
+    /// Taken over from a peer, and not yet found to fit this site's own budget.
+    inherited: bool,
 }
 
 impl Home {
-    fn total(&self, query: &str) -> Result<Cost> {
-        let mut statement = self.database.prepare(query)?;
-        let mut costs = statement.query_map([], |row| Ok(Cost { epsilon: row.get(0)?, delta: row.get(1)? }))?;
-        costs.try_fold(Cost::default(), |total, cost| Ok(total.plus(&cost?)))
+    fn entries(&self) -> Result<(Vec<Entry>, Digest)> {
+        let entries = self.rows("SELECT id, cost, signatures, inherited FROM debits ORDER BY rowid", [], |row| {
+            let (id, Json(cost), Json(signatures), inherited) = row.try_into()?;
+            Ok(Entry { id, cost, signatures, inherited })
+        })?;
+        let seal = self.identity.derive("weft ledger seal", blake3::hash(canonical(&entries).as_bytes()).as_bytes());
+        Ok((entries, seal))
     }
 
-    pub fn spent(&self) -> Result<Cost> {
-        self.total("SELECT epsilon, delta FROM debits")
+    pub(super) fn seal_ledger(&self) -> Result<()> {
+        self.database.execute("UPDATE state SET ledger_seal = ?", [self.entries()?.1])?;
+        Ok(())
     }
 
-    /// Each debit's time, cost and purpose, oldest first.
-    pub fn debits(&self) -> Result<Vec<(String, Cost, String)>> {
-        let mut statement = self.database.prepare(
-            "SELECT strftime('%FT%TZ', time, 'unixepoch'), epsilon, delta, purpose FROM debits ORDER BY rowid",
-        )?;
-        let rows = statement
-            .query_map([], |row| Ok((row.get(0)?, Cost { epsilon: row.get(1)?, delta: row.get(2)? }, row.get(3)?)))?;
-        Ok(rows.collect::<rusqlite::Result<_>>()?)
+    /// Oldest first.
+    pub fn ledger(&self) -> Result<Vec<Entry>> {
+        self.consistently(|| {
+            let ((entries, seal), stored) = (self.entries()?, self.state::<Digest>("ledger_seal")?);
+            require!(seal == stored, CorruptState, "the ledger is damaged; restore the home from a backup");
+            Ok(entries)
+        })
     }
 
-    /// A session keeps its charter, but a total that the custodian has since lowered binds it too.
-    fn limit(&self, session: &Privacy) -> Result<Cost> {
-        let adopted = self.charter()?.privacy.map(|privacy| (privacy.total_epsilon, privacy.total_delta));
-        let (epsilon, delta) = adopted.unwrap_or_default();
-        Ok(Cost { epsilon: epsilon.min(session.total_epsilon.clone()), delta: delta.min(session.total_delta.clone()) })
+    /// With its time.
+    pub fn debit_of(&self, id: &Digest) -> Result<(Debit, String)> {
+        let query = "SELECT cost, purpose, signatures, strftime('%FT%TZ', time, 'unixepoch') FROM debits WHERE id = ?";
+        let (Json(cost), purpose, Json(signatures), time) =
+            self.database.query_one(query, [id], |row| row.try_into())?;
+        let debit = Debit { id: *id, cost, purpose, signatures };
+        require!(debit.is_signed(), CorruptState, "the ledger is damaged; restore the home from a backup");
+        Ok((debit, time))
     }
 
-    /// Those not yet paid for, if the budget covers them.
-    fn affordable<'a>(&self, debits: &'a [Debit], limit: &Cost) -> Result<Vec<&'a Debit>> {
-        let mut unpaid = Vec::new();
-        for debit in debits {
-            if !self.database.prepare("SELECT 1 FROM debits WHERE id = ?")?.exists([debit.id])? {
-                unpaid.push(debit);
-            }
+    pub fn spent(&self) -> Result<Spent> {
+        let privacy = self.adopted()?.and_then(|charter| charter.privacy).unwrap_or_default();
+        Ok(privacy.account(&self.ledger()?.into_iter().map(|entry| entry.cost).collect::<Vec<_>>()).0)
+    }
+
+    /// Those of `debits` that the site has yet to agree to, if the budget covers them and `others`. A session keeps
+    /// its charter, but a total that the custodian has since lowered binds it too.
+    fn affordable<'a>(&self, debits: &'a [Debit], others: &[(Digest, Cost)], kept: &Privacy) -> Result<Vec<&'a Debit>> {
+        let ledger = self.ledger()?;
+        let agreed = |debit: &&Debit| ledger.iter().any(|entry| entry.id == debit.id && !entry.inherited);
+        let unpaid: Vec<&Debit> = debits.iter().filter(|debit| !agreed(debit)).collect();
+        let mut costs: BTreeMap<_, _> = ledger.iter().map(|entry| (entry.id, entry.cost.clone())).collect();
+        let before: Vec<Cost> = costs.values().cloned().collect();
+        costs.extend(unpaid.iter().map(|debit| (debit.id, debit.cost.clone())).chain(others.iter().cloned()));
+        let after: Vec<Cost> = costs.into_values().collect();
+        let adopted = self.charter()?.privacy.unwrap_or_default();
+        for privacy in [&adopted, kept].into_iter().filter(|_| !unpaid.is_empty()) {
+            let (wanted, fits) = privacy.account(&after);
+            let spent = || privacy.account(&before).0;
+            require!(
+                fits,
+                BudgetExhausted,
+                "{:?} has spent epsilon {} of {} and delta {:e} of {:e}{}, and this would bring it to {} and {:e}",
+                self.identity.name,
+                spent().epsilon,
+                privacy.total_epsilon,
+                spent().delta.to_f64(),
+                privacy.total_delta.to_f64(),
+                if privacy.accounting == Accounting::Renyi { ", of which half can be used" } else { "" },
+                wanted.epsilon,
+                wanted.delta.to_f64()
+            );
         }
-        let (spent, cost) = (self.spent()?, unpaid.iter().fold(Cost::default(), |cost, debit| cost.plus(&debit.cost)));
-        require!(
-            unpaid.is_empty() || spent.plus(&cost).fits(limit),
-            BudgetExhausted,
-            "this costs epsilon {} and delta {}; {:?} has spent {} of {} and {} of {}",
-            cost.epsilon,
-            cost.delta,
-            self.identity.name,
-            spent.epsilon,
-            limit.epsilon,
-            spent.delta,
-            limit.delta
-        );
         Ok(unpaid)
     }
 
@@ -117,39 +140,60 @@ impl Home {
                  OR session NOT IN (SELECT file FROM sessions WHERE open)",
                 [now()],
             )?;
-            let limit = self.limit(privacy)?;
-            let unpaid = self.affordable(debits, &limit)?;
-            for Debit { id, cost, .. } in &unpaid {
-                let row = (
-                    id,
-                    cost.epsilon.to_string(),
-                    cost.delta.to_string(),
-                    file_name(command, session),
-                    now() + RESERVATION_SECONDS,
-                );
-                self.database.execute(
-                    "INSERT INTO reservations SELECT ?1, ?2, ?3, ?4, coalesce(min(expires), ?5)
-                     FROM reservations WHERE id = ?1",
-                    row,
-                )?;
-            }
-            let promised = self.spent()?.plus(&self.total("SELECT epsilon, delta FROM reservations GROUP BY id")?);
+            let unpaid = self.affordable(debits, &[], privacy)?;
+            let others = self.rows("SELECT id, cost FROM reservations", [], |row| {
+                row.try_into().map(|(id, Json(cost))| (id, cost))
+            })?;
             require!(
-                unpaid.is_empty() || promised.fits(&limit),
+                others.is_empty() || self.affordable(debits, &others, privacy).is_ok(),
                 Busy,
                 "other sessions have reserved the rest of the budget, for up to ten minutes"
             );
+            for Debit { id, cost, .. } in unpaid {
+                self.database.execute(
+                    "INSERT INTO reservations SELECT ?1, ?2, ?3, coalesce(min(expires), ?4) FROM reservations WHERE id = ?1",
+                    (id, canonical(cost), file_name(command, session), now() + RESERVATION_SECONDS),
+                )?;
+            }
             Ok(())
         })
     }
 
-    pub fn debit(&self, debits: &[Debit], privacy: &Privacy) -> Result<()> {
+    pub fn debit(&self, session: &str, debits: &[Debit], privacy: &Privacy) -> Result<()> {
         self.atomically(|| {
-            for Debit { id, cost, purpose } in self.affordable(debits, &self.limit(privacy)?)? {
-                let row = (id, cost.epsilon.to_string(), cost.delta.to_string(), purpose, now());
-                self.database.execute("INSERT INTO debits VALUES (?, ?, ?, ?, ?)", row)?;
+            let unpaid = self.affordable(debits, &[], privacy)?;
+            unpaid.into_iter().try_for_each(|debit| self.enter(debit, session, None))
+        })
+    }
+
+    /// Takes over the debits that this site signed and has lost, whatever the budget: they may have been spent. What
+    /// the session reserved without knowing of them is given up.
+    pub fn inherit(&self, command: &str, session: &str, peer: &str, debits: &[Debit]) -> Result<()> {
+        self.atomically(|| {
+            self.database.execute("DELETE FROM reservations WHERE session = ?", [file_name(command, session)])?;
+            let known: std::collections::BTreeSet<Digest> = self.ledger()?.iter().map(|entry| entry.id).collect();
+            for debit in debits.iter().filter(|debit| !known.contains(&debit.id)) {
+                let own = debit.signatures.contains_key(&self.identity.public()) && debit.is_signed();
+                require!(own, CorruptState, "{peer:?} sent a debit that this site never signed");
+                self.enter(debit, session, Some(peer))?;
             }
             Ok(())
         })
+    }
+
+    /// Only after [`Home::ledger`] has passed in this transaction, or damage would be sealed in.
+    fn enter(&self, debit: &Debit, session: &str, from: Option<&str>) -> Result<()> {
+        let Debit { id, cost, purpose, signatures } = debit;
+        let confirmed = self.database.execute("UPDATE debits SET inherited = ? WHERE id = ?", (from.is_some(), id))?;
+        if confirmed == 0 {
+            let row = (id, canonical(cost), canonical(signatures), from.is_some(), now(), purpose);
+            self.database.execute("INSERT INTO debits VALUES (?, ?, ?, ?, ?, ?)", row)?;
+            let (event, study) =
+                (if purpose == LINKAGE { LINKAGE } else { "study" }, serde_json::from_str(purpose).ok());
+            let study: Option<serde_json::Value> = study;
+            let details = json!({"id": to_base64(id), "cost": cost, "study": study, "session": session, "from": from});
+            self.record(event, details)?;
+        }
+        self.seal_ledger()
     }
 }

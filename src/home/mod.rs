@@ -1,133 +1,171 @@
 //! A site's home: one SQLite file of what lasts, and a folder of sessions. Only its owner may enter it.
 
+mod backup;
 mod ledger;
+mod log;
+mod policy;
 mod records;
 mod sessions;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-pub use ledger::{Cost, Debit};
+pub use ledger::{Debit, LINKAGE};
+pub use log::{Log, MAX_FREE_ENTRIES_A_DAY};
 pub use records::SnapshotInfo;
-use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
-pub use sessions::{MAX_OPEN_SESSIONS, SESSION_SECONDS};
+use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
+use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior};
+use serde::de::DeserializeOwned;
+use serde_json::json;
+pub use sessions::{MAX_OPEN_SESSIONS, MAX_SESSION_BYTES, SESSION_SECONDS};
 
 use crate::charter::Charter;
 use crate::error::{Result, error, require, unusable};
-use crate::identity::{Identity, check_name, fresh};
+use crate::files::Draft;
+use crate::identity::{Digest, Identity, check_name, fresh};
+use crate::syntax::to_base64;
 
+const DATABASE: &str = "site.db";
 const FORMAT: i64 = 1;
-const SCHEMA: &str = "
-    CREATE TABLE identity (name TEXT NOT NULL, seed BLOB NOT NULL);
-    CREATE TABLE charter (text TEXT NOT NULL);
-    CREATE TABLE snapshot (epoch BLOB NOT NULL, schema TEXT NOT NULL, patients INTEGER NOT NULL, id_columns INTEGER NOT NULL, digest BLOB NOT NULL);
-    CREATE TABLE snapshot_parts (position INTEGER PRIMARY KEY, data BLOB NOT NULL);
-    CREATE TABLE link (id BLOB NOT NULL, digest BLOB NOT NULL, slots BLOB NOT NULL, checksum BLOB NOT NULL);
-    CREATE TABLE releases (id BLOB PRIMARY KEY, json TEXT NOT NULL);
-    CREATE TABLE debits (id BLOB PRIMARY KEY, epsilon TEXT NOT NULL, delta TEXT NOT NULL, purpose TEXT NOT NULL, time INTEGER NOT NULL);
-    CREATE TABLE reservations (id BLOB NOT NULL, epsilon TEXT NOT NULL, delta TEXT NOT NULL, session TEXT NOT NULL, expires INTEGER NOT NULL);
-    CREATE TABLE sessions (file TEXT PRIMARY KEY, command TEXT NOT NULL, expires INTEGER NOT NULL, open INTEGER NOT NULL);
-    CREATE INDEX sessions_by_expiry ON sessions (expires);
-    CREATE INDEX sessions_by_command ON sessions (command, open);
-";
+const SCHEMA: &str = include_str!("schema.sql");
 
 pub struct Home {
     folder: PathBuf,
     database: Connection,
     pub identity: Identity,
+    /// Who is asking, for the log.
+    pub caller: Option<String>,
 }
 
 pub fn now() -> i64 {
     SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs() as i64)
 }
 
-/// Opens a database, creating its file for the owner alone. SQLite gives its journal the same mode.
+/// Opens a database that exists. SQLite gives its journal the file's own mode.
 pub fn connect(path: &Path) -> Result<Connection> {
-    if !path.exists() {
-        let mut options = std::fs::File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        options
-            .append(true)
-            .create(true)
-            .open(path)
-            .map_err(|cause| error!(CorruptState, "{}: {cause}", path.display()))?;
-    }
-    let database = Connection::open(path)?;
+    let database = Connection::open_with_flags(path, rusqlite::OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     database.busy_timeout(Duration::from_secs(30))?;
     // A commit ends by deleting the journal, and only EXTRA waits until that is on disk.
     database.execute_batch("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY")?;
     Ok(database)
 }
 
+fn make_folder(folder: &Path) -> Result<()> {
+    std::fs::create_dir_all(folder).map_err(unusable(folder))?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        let sticky = folder.metadata().map_err(unusable(folder))?.permissions().mode() & 0o1000 != 0;
+        require!(!sticky, BadRequest, "{} is shared with other users; name a folder of its own", folder.display());
+        std::fs::set_permissions(folder, PermissionsExt::from_mode(0o700)).map_err(unusable(folder))?;
+    }
+    Ok(())
+}
+
+/// A column of JSON.
+struct Json<T>(T);
+
+impl<T: DeserializeOwned> FromSql for Json<T> {
+    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+        serde_json::from_str(value.as_str()?).map(Json).map_err(FromSqlError::other)
+    }
+}
+
 impl Home {
-    /// Makes the home, or opens it if it already belongs to `name`.
+    /// Makes the home, or opens it if it already belongs to `name`. The database appears whole, so one that is there
+    /// and can't be read is damaged, and is never replaced.
     pub fn init(folder: &Path, name: &str) -> Result<Home> {
         check_name("site", name)?;
-        #[cfg(unix)]
-        if let Ok(found) = folder.metadata() {
-            let sticky = std::os::unix::fs::MetadataExt::mode(&found) & 0o1000 != 0;
-            require!(!sticky, BadRequest, "{} is shared with other users; name a folder of its own", folder.display());
+        make_folder(folder)?;
+        if !Home::was_made(folder) {
+            let (draft, seed) = (Draft::beside(&folder.join(DATABASE))?, zeroize::Zeroizing::new(fresh()?));
+            let (database, key) = (connect(draft.path())?, Identity::new(name.into(), *seed).public());
+            database.execute_batch(&format!("BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT}"))?;
+            database.execute("INSERT INTO identity VALUES (?, ?, ?)", (name, &*seed, key.0))?;
+            let home = Home::of(folder, database)?;
+            home.seal_ledger()?;
+            home.record("init", json!({"site": name, "key": key}))?;
+            home.database.execute_batch("COMMIT")?;
+            drop(home);
+            draft.create()?;
         }
-        std::fs::create_dir_all(folder.join("sessions")).map_err(unusable(folder))?;
-        #[cfg(unix)]
-        for folder in [folder, &folder.join("sessions")] {
-            std::fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))
-                .map_err(unusable(folder))?;
-        }
-        let database = connect(&folder.join("site.db"))?;
-        let transaction = Transaction::new_unchecked(&database, TransactionBehavior::Immediate)?;
-        if format(&database)? == 0 {
-            database.execute_batch(SCHEMA)?;
-            database.pragma_update(None, "user_version", FORMAT)?;
-            database.execute("INSERT INTO identity VALUES (?, ?)", (name, fresh::<32>()?))?;
-        }
-        transaction.commit()?;
         let home = Home::open(folder)?;
-        require!(
-            home.identity.name == name,
-            BadRequest,
-            "{} is already the home of {:?}",
-            folder.display(),
-            home.identity.name
-        );
+        let owner = &home.identity.name;
+        require!(owner == name, BadRequest, "{} is already the home of {owner:?}", folder.display());
         Ok(home)
     }
 
+    fn was_made(folder: &Path) -> bool {
+        folder.join("sessions").exists() || folder.join(DATABASE).exists()
+    }
+
     pub fn open(folder: &Path) -> Result<Home> {
-        let path = folder.join("site.db");
-        require!(path.exists(), BadRequest, "{} is not a home; run `weft init` first", folder.display());
+        let path = folder.join(DATABASE);
+        require!(Home::was_made(folder), BadRequest, "{} is not a home; run `weft init` first", folder.display());
+        require!(path.exists(), CorruptState, "{} is gone; bring it back with `weft restore`", path.display());
         #[cfg(unix)]
-        {
-            let mode = std::os::unix::fs::MetadataExt::mode(&folder.metadata().map_err(unusable(folder))?);
-            require!(mode & 0o077 == 0, NotAllowed, "others can enter {}; run `chmod 700` on it", folder.display());
+        for (path, wanted) in [(folder, 700), (&path, 600)] {
+            let mode = std::os::unix::fs::MetadataExt::mode(&path.metadata().map_err(unusable(path))?);
+            require!(mode & 0o077 == 0, NotAllowed, "others can read {}; run `chmod {wanted}` on it", path.display());
         }
-        let database = connect(&path)?;
-        database.execute_batch("PRAGMA secure_delete = ON")?;
-        let found = format(&database)?;
-        require!(found == FORMAT, CorruptState, "the home has format {found}, and this weft reads format {FORMAT}");
-        let identity = database
-            .query_one("SELECT name, seed FROM identity", [], |row| Ok(Identity::new(row.get(0)?, row.get(1)?)))?;
-        let home = Home { folder: folder.into(), database, identity };
+        let home = Home::of(folder, connect(&path)?)?;
+        if !folder.join("sessions").exists() {
+            make_folder(&folder.join("sessions"))?;
+        }
         home.erase_expired_sessions()?;
         Ok(home)
     }
 
-    /// Runs `body` as one transaction that no other writer can interleave with.
+    fn of(folder: &Path, database: Connection) -> Result<Home> {
+        database.execute_batch("PRAGMA secure_delete = ON")?;
+        let found: i64 = database.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        require!(found != 0, CorruptState, "the home's database is empty or is not weft's; restore it from a backup");
+        require!(found == FORMAT, CorruptState, "the home has format {found}, and this weft reads format {FORMAT}");
+        let (identity, key): (_, Digest) = database.query_one("SELECT name, seed, key FROM identity", [], |row| {
+            Ok((Identity::new(row.get(0)?, row.get(1)?), row.get(2)?))
+        })?;
+        require!(identity.public().0 == key, CorruptState, "the site's key is damaged; restore the home from a backup");
+        Ok(Home { folder: folder.into(), database, identity, caller: None })
+    }
+
+    /// Runs `body` as one transaction that no other writer can interleave with, or as part of the one that is open.
     fn atomically<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
-        let transaction = Transaction::new_unchecked(&self.database, TransactionBehavior::Immediate)?;
+        self.transaction(TransactionBehavior::Immediate, body)
+    }
+
+    /// For several reads that must see the same state.
+    fn consistently<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.transaction(TransactionBehavior::Deferred, body)
+    }
+
+    fn transaction<T>(&self, behaviour: TransactionBehavior, body: impl FnOnce() -> Result<T>) -> Result<T> {
+        if !self.database.is_autocommit() {
+            return body();
+        }
+        let transaction = Transaction::new_unchecked(&self.database, behaviour)?;
         let result = body()?;
         transaction.commit()?;
         Ok(result)
     }
 
+    fn rows<T>(&self, query: &str, with: impl Params, read: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
+        Ok(self.database.prepare(query)?.query_map(with, read)?.collect::<rusqlite::Result<_>>()?)
+    }
+
+    fn state<T: FromSql>(&self, column: &str) -> Result<T> {
+        Ok(self.database.query_one(&format!("SELECT {column} FROM state"), [], |row| row.get(0))?)
+    }
+
+    /// The text of a charter that the site has adopted at some time.
+    pub fn charter_text(&self, digest: &Digest) -> Result<(Charter, String)> {
+        let text: String =
+            self.database.query_one("SELECT text FROM charters WHERE digest = ?", [digest], |row| row.get(0))?;
+        let charter = Charter::parse(&text).ok().filter(|charter| charter.digest() == *digest);
+        Ok((charter.ok_or_else(|| error!(CorruptState, "the stored charter is damaged; adopt it again"))?, text))
+    }
+
     pub fn adopted(&self) -> Result<Option<Charter>> {
-        let text: Option<String> =
-            self.database.query_one("SELECT text FROM charter", [], |row| row.get(0)).optional()?;
-        text.map(|text| {
-            Charter::parse(&text).map_err(|cause| error!(CorruptState, "the adopted charter: {}", cause.message))
-        })
-        .transpose()
+        self.state::<Option<Digest>>("charter")?.map(|digest| Ok(self.charter_text(&digest)?.0)).transpose()
     }
 
     pub fn charter(&self) -> Result<Charter> {
@@ -137,20 +175,20 @@ impl Home {
     pub fn adopt(&self, text: &str) -> Result<Charter> {
         let (charter, name) = (Charter::parse(text)?, &self.identity.name);
         charter.site(name)?;
-        let (pinned, own) = (charter.sites[name].key, self.identity.public());
+        let (pinned, own, digest) = (charter.sites[name].key, self.identity.public(), charter.digest());
         require!(
             pinned == own,
             PeerNotRecognized,
             "the charter pins the key {pinned} for {name:?}, but this home's key is {own}"
         );
         self.atomically(|| {
-            self.database.execute("DELETE FROM charter", [])?;
-            Ok(self.database.execute("INSERT INTO charter VALUES (?)", [text])?)
+            self.database.execute("INSERT OR REPLACE INTO charters VALUES (?, ?)", (digest, text))?;
+            self.database.execute("UPDATE state SET charter = ?", [digest])?;
+            self.record(
+                "adopt",
+                json!({"name": charter.name, "charter": to_base64(&digest), "privacy": charter.privacy}),
+            )
         })?;
         Ok(charter)
     }
-}
-
-fn format(database: &Connection) -> Result<i64> {
-    Ok(database.pragma_query_value(None, "user_version", |row| row.get(0))?)
 }

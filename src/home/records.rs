@@ -1,6 +1,7 @@
 //! The snapshot, the link that goes with it, and the releases that this site has signed.
 
 use rusqlite::OptionalExtension;
+use serde_json::{Value, json};
 use weft_protocols::random::hash;
 use weft_protocols::sets::link::Linked;
 
@@ -9,6 +10,8 @@ use crate::charter::Charter;
 use crate::data::Snapshot;
 use crate::error::{Result, error, require};
 use crate::identity::{Digest, fresh};
+use crate::study::Release;
+use crate::syntax::{self, to_base64};
 
 pub struct SnapshotInfo {
     /// A random token, never a hash of data.
@@ -24,6 +27,18 @@ impl SnapshotInfo {
     pub fn fits(&self, charter: &Charter, site: &str) -> bool {
         self.schema == charter.schema_of(site)
     }
+
+    /// It ties the epoch to the data, since noise that an epoch has drawn must never meet other values.
+    pub fn checksum(&self) -> Digest {
+        let counts = [self.patients, self.id_columns.into()].map(i64::to_le_bytes);
+        hash("weft stored snapshot", &[&self.epoch, self.schema.as_bytes(), counts.as_flattened(), &self.digest])
+    }
+}
+
+pub struct Stored {
+    pub release: Value,
+    /// The text of the charter that it verifies against.
+    pub charter: String,
 }
 
 fn link_checksum(id: &Digest, digest: &Digest, slots: &[u8]) -> Digest {
@@ -32,36 +47,27 @@ fn link_checksum(id: &Digest, digest: &Digest, slots: &[u8]) -> Digest {
 
 impl Home {
     pub fn snapshot_info(&self) -> Result<Option<SnapshotInfo>> {
-        let info =
-            self.database.query_one("SELECT epoch, schema, patients, id_columns, digest FROM snapshot", [], |row| {
-                Ok(SnapshotInfo {
-                    epoch: row.get(0)?,
-                    schema: row.get(1)?,
-                    patients: row.get(2)?,
-                    id_columns: row.get(3)?,
-                    digest: row.get(4)?,
-                })
-            });
-        Ok(info.optional()?)
+        let query = "SELECT epoch, schema, patients, id_columns, digest, checksum FROM snapshot";
+        let row = self.database.query_one(query, [], |row| row.try_into()).optional()?;
+        let Some((epoch, schema, patients, id_columns, digest, checksum)) = row else { return Ok(None) };
+        let (info, checksum): (_, Digest) = (SnapshotInfo { epoch, schema, patients, id_columns, digest }, checksum);
+        require!(info.checksum() == checksum, CorruptState, "the snapshot is damaged; load it again");
+        Ok(Some(info))
     }
 
     /// Replaces the snapshot in one transaction, overwriting the old one and its link.
     pub fn freeze(&self, charter: &Charter, snapshot: &Snapshot, id_columns: u8) -> Result<()> {
-        let epoch: Digest = fresh()?;
+        let (schema, patients) = (charter.schema_of(&self.identity.name), snapshot.ids.len() as i64);
+        let info = SnapshotInfo { epoch: fresh()?, schema, patients, id_columns, digest: snapshot.digest() };
         self.atomically(|| {
             self.database.execute_batch("DELETE FROM snapshot; DELETE FROM snapshot_parts; DELETE FROM link")?;
-            let row = (
-                epoch,
-                charter.schema_of(&self.identity.name),
-                snapshot.ids.len() as i64,
-                id_columns,
-                snapshot.digest(),
-            );
-            self.database.execute("INSERT INTO snapshot VALUES (?, ?, ?, ?, ?)", row)?;
+            let row = (info.epoch, &info.schema, patients, id_columns, info.digest, info.checksum());
+            self.database.execute("INSERT INTO snapshot VALUES (?, ?, ?, ?, ?, ?)", row)?;
             for (position, part) in (0i64..).zip(snapshot.parts()) {
                 self.database.execute("INSERT INTO snapshot_parts VALUES (?, ?)", (position, part))?;
             }
-            Ok(())
+            // The log goes to an auditor, so it says nothing of the data, not even how many patients there are.
+            self.record("load", json!({"epoch": to_base64(&info.epoch)}))
         })
     }
 
@@ -108,12 +114,33 @@ impl Home {
         })
     }
 
-    pub fn release(&self, id: &Digest) -> Result<Option<String>> {
-        Ok(self.database.query_one("SELECT json FROM releases WHERE id = ?", [id], |row| row.get(0)).optional()?)
+    pub fn releases(&self) -> Result<Vec<Digest>> {
+        self.rows("SELECT id FROM releases", [], |row| row.get(0))
     }
 
-    pub fn keep_release(&self, id: &Digest, json: &str) -> Result<()> {
-        self.database.execute("INSERT OR REPLACE INTO releases VALUES (?, ?)", (id, json))?;
-        Ok(())
+    /// A damaged release counts as none. A peer sends it again, or it is computed again at no cost.
+    pub fn release(&self, id: &Digest) -> Result<Option<Stored>> {
+        let row =
+            self.database.query_one("SELECT charter, json FROM releases WHERE id = ?", [id], |row| row.try_into());
+        let Some((digest, json)): Option<(Digest, Vec<u8>)> = row.optional()? else { return Ok(None) };
+        let (charter, text) = self.charter_text(&digest)?;
+        let release = syntax::parse_json(&String::from_utf8_lossy(&json)).ok();
+        let intact =
+            |release: &Value| Release::verify(release, &charter).is_ok_and(|content| content.id == to_base64(id));
+        Ok(release.filter(intact).map(|release| Stored { release, charter: text }))
+    }
+
+    /// Checks a release that `session` made or was sent, and keeps it.
+    pub fn keep_release(&self, id: &Digest, charter: &Charter, release: &Value, session: &str) -> Result<()> {
+        let verified = Release::verify(release, charter).is_ok_and(|content| content.id == to_base64(id));
+        require!(verified, CorruptState, "the sites did not all sign this study's release");
+        self.atomically(|| {
+            if self.release(id)?.is_none() {
+                let row = (id, charter.digest(), release.to_string().into_bytes());
+                self.database.execute("INSERT OR REPLACE INTO releases VALUES (?, ?, ?)", row)?;
+                self.record("release", json!({"id": to_base64(id), "session": session}))?;
+            }
+            Ok(())
+        })
     }
 }

@@ -1,8 +1,7 @@
-//! The list of a home's sessions, by which their files are found and erased.
+//! The list of a home's sessions, by which their files are found, capped and erased.
 
 use std::path::PathBuf;
 
-use rusqlite::OptionalExtension;
 use weft_protocols::random::hash;
 
 use super::{Home, now};
@@ -12,10 +11,12 @@ use crate::error::{Result, error};
 pub const SESSION_SECONDS: i64 = 24 * 60 * 60;
 /// For each command. Past it the oldest is dropped, so that abandoned sessions can't fill the disk.
 pub const MAX_OPEN_SESSIONS: i64 = 256;
-/// An open session is also dropped once those that began after it hold this much.
-const MAX_OPEN_BYTES: u64 = 8 << 30;
 /// These keep only their last response.
 const MAX_ENDED_SESSIONS: i64 = 4096;
+/// An open or an ended session is also dropped once those like it that began after it hold this much.
+pub const MAX_SESSION_BYTES: i64 = 8 << 30;
+/// A session's size is listed again when it has grown by this much.
+const SIZE_STEP: i64 = 16 << 20;
 
 /// Hashed, since file systems may ignore case or reserve names.
 pub(super) fn file_name(command: &str, session: &str) -> String {
@@ -29,53 +30,51 @@ impl Home {
 
     pub fn find_session(&self, command: &str, session: &str) -> Result<Option<PathBuf>> {
         let file = file_name(command, session);
-        let listed =
-            self.database.query_one("SELECT 1 FROM sessions WHERE file = ?", [&file], |_| Ok(())).optional()?;
-        Ok(listed.map(|()| self.session_path(&file)).filter(|path| path.exists()))
+        let listed = self.database.prepare("SELECT 1 FROM sessions WHERE file = ?")?.exists([&file])?;
+        Ok(Some(self.session_path(&file)).filter(|path| listed && path.exists()))
     }
 
-    /// Lists a session before its file exists, so that no file is ever left unlisted.
-    pub fn begin_session(&self, command: &str, session: &str) -> Result<PathBuf> {
+    /// Makes a session's empty file. It is listed first, so that no file is ever left unlisted, and as ended, so
+    /// that a request that is refused displaces no open session.
+    pub fn make_session(&self, command: &str, session: &str) -> Result<PathBuf> {
         let file = file_name(command, session);
-        // A backup may leave the folder out.
-        std::fs::create_dir_all(self.session_path(""))
-            .map_err(|cause| error!(CorruptState, "no folder for sessions: {cause}"))?;
-        self.database.execute(
-            "INSERT OR REPLACE INTO sessions VALUES (?, ?, ?, 1)",
-            (&file, command, now() + SESSION_SECONDS),
-        )?;
-        for (open, most) in [(true, MAX_OPEN_SESSIONS), (false, MAX_ENDED_SESSIONS)] {
-            self.erase(
-                "SELECT file FROM sessions WHERE command = ? AND open = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?",
-                (command, open, most),
-            )?;
-        }
-        let mut open =
-            self.database.prepare("SELECT file FROM sessions WHERE command = ? AND open ORDER BY rowid DESC")?;
-        let newest_first: Vec<String> =
-            open.query_map([command], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?;
-        let mut newer_bytes = 0;
-        for file in newest_first {
-            if newer_bytes > MAX_OPEN_BYTES {
-                self.erase("SELECT ?", [&file])?;
-            }
-            newer_bytes += self.session_path(&file).metadata().map_or(0, |file| file.len());
-        }
-        Ok(self.session_path(&file))
+        let row = (&file, command, now() + SESSION_SECONDS);
+        self.database.execute("INSERT OR IGNORE INTO sessions VALUES (?, ?, ?, 0, 0)", row)?;
+        self.drop_oldest(command, false)?;
+        let (path, mut options) = (self.session_path(&file), std::fs::File::options());
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let made = options.append(true).create(true).open(&path);
+        made.map_err(|cause| error!(Busy, "a session's file can't be made: {cause}"))?;
+        Ok(path)
     }
 
-    pub fn end_session(&self, command: &str, session: &str) -> Result<()> {
-        self.database.execute("UPDATE sessions SET open = 0 WHERE file = ?", [file_name(command, session)])?;
+    /// Lists whether a session is open and how large it is, and enforces the caps.
+    pub fn update_session(&self, command: &str, session: &str, open: bool) -> Result<()> {
+        let file = file_name(command, session);
+        let row = (&file, open, self.session_path(&file).metadata().map_or(0, |file| file.len() as i64), SIZE_STEP);
+        const STALE: &str = "WHERE file = ?1 AND (open != ?2 OR ?3 - bytes >= ?4)";
+        if self.database.prepare(&format!("SELECT 1 FROM sessions {STALE}"))?.exists(row)? {
+            self.database.execute(&format!("UPDATE sessions SET open = ?2, bytes = ?3 {STALE}"), row)?;
+            self.drop_oldest(command, open)?;
+        }
         Ok(())
     }
 
-    pub fn erase_session(&self, command: &str, session: &str) -> Result<()> {
-        self.erase("SELECT ?", [file_name(command, session)])
+    fn drop_oldest(&self, command: &str, open: bool) -> Result<()> {
+        self.erase(
+            "SELECT file FROM (
+                SELECT file, row_number() OVER newest AS place, sum(bytes) OVER newest - bytes AS newer_bytes
+                FROM sessions WHERE command = ? AND open = ? WINDOW newest AS (ORDER BY rowid DESC)
+             ) WHERE place > ? OR newer_bytes > ?",
+            (command, open, if open { MAX_OPEN_SESSIONS } else { MAX_ENDED_SESSIONS }, MAX_SESSION_BYTES),
+        )
     }
 
     /// Erases every session, open or ended.
     pub fn cancel_sessions(&self) -> Result<()> {
-        self.erase("SELECT file FROM sessions", [])
+        self.erase("SELECT file FROM sessions", [])?;
+        self.record("cancel", serde_json::Value::Null)
     }
 
     pub fn open_sessions(&self) -> Result<i64> {
@@ -86,20 +85,19 @@ impl Home {
         self.erase("SELECT file FROM sessions WHERE expires <= ?", [now()])
     }
 
+    /// The files go first, which frees the room that unlisting them needs on a full disk.
     fn erase(&self, query: &str, parameters: impl rusqlite::Params) -> Result<()> {
-        let files: Vec<String> =
-            self.database.prepare(query)?.query_map(parameters, |row| row.get(0))?.collect::<rusqlite::Result<_>>()?;
-        for file in files {
-            for name in [&format!("{file}-journal"), &file] {
-                match std::fs::remove_file(self.session_path(name)) {
-                    Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => {
-                        return Err(error!(CorruptState, "an old session can't be erased: {cause}"));
-                    }
-                    _ => {}
-                }
-            }
-            self.database.execute("DELETE FROM sessions WHERE file = ?", [file])?;
+        let files: Vec<String> = self.rows(query, parameters, |row| row.get(0))?;
+        for name in files.iter().flat_map(|file| [file.clone(), format!("{file}-journal")]) {
+            let removed = std::fs::remove_file(self.session_path(&name)).or_else(crate::files::ignore_missing);
+            removed.map_err(|cause| error!(Busy, "an old session can't be erased: {cause}"))?;
         }
-        Ok(())
+        if files.is_empty() {
+            return Ok(());
+        }
+        self.atomically(|| {
+            let mut delete = self.database.prepare("DELETE FROM sessions WHERE file = ?")?;
+            files.iter().try_for_each(|file| Ok(delete.execute([file]).map(drop)?))
+        })
     }
 }

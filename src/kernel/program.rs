@@ -93,7 +93,8 @@ struct Pass {
 }
 
 pub fn check_ring(Size(bits): Size) -> Result<Ring> {
-    require!((MIN_RING..=MAX_RING).contains(&bits), BadRequest, "`ring` must be from {MIN_RING} to {MAX_RING} bits");
+    require!(bits >= MIN_RING, BadRequest, "`ring` must be from {MIN_RING} to {MAX_RING} bits");
+    require!(bits <= MAX_RING, TooLarge, "`ring` must be from {MIN_RING} to {MAX_RING} bits");
     Ok(Ring::new(bits))
 }
 

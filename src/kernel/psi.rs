@@ -10,6 +10,7 @@ use weft_protocols::sets::{Id, psi, store_ids};
 
 use super::check_purpose;
 use super::values::Integer;
+use crate::admission::{self, Admission};
 use crate::charter::Charter;
 use crate::data::IdRule;
 use crate::error::{Result, error, require};
@@ -104,19 +105,18 @@ impl Job for PsiJob {
 /// It shows the same noisy histogram as a study's linkage, so it costs the same wherever there is a budget.
 fn link(io: &mut Io, context: &Context, charter: &Charter) -> weft_protocols::Result<String> {
     let (dummies, home, mut traffic) = (Dummies::new(charter), context.home, Traffic::default());
-    let linkage = dummies.linkage();
-    traffic.everyone(io.sites(), 1);
-    io.expect(traffic.then(&linkage.traffic()).moved_by(io.me()));
     // Without snapshots every linkage is a new one.
-    let id: Digest = io.step(|step| Ok(step.random.array()))?;
-    let charge = charter.privacy.as_ref().map(|privacy| ([Debit::for_linkage(id, privacy)], privacy));
-    io.step(|step| {
-        charge
-            .iter()
-            .try_for_each(|(debits, privacy)| home.reserve(PsiJob::COMMAND, context.session, debits, privacy))?;
-        step.broadcast(&[1])
-    })?;
-    io.receive_all(1, |_, _| Ok(charge.iter().try_for_each(|(debits, privacy)| home.debit(debits, privacy))?))?;
+    let (linkage, id) = (dummies.linkage(), hash("weft psi linkage", &[context.transcript]));
+    if charter.privacy.is_some() {
+        traffic = admission::traffic(io.sites(), 1, 0);
+    }
+    io.expect(traffic.then(&linkage.traffic()).moved_by(io.me()));
+    if let Some(privacy) = &charter.privacy {
+        let admission =
+            Admission { context, command: PsiJob::COMMAND, charter, debits: vec![Debit::for_linkage(id, privacy)] };
+        let offers = admission.offers(io, |_| Ok(vec![]))?;
+        admission.pay(io, &offers, || Ok(()))?;
+    }
     let draw = || Ok(dummies.draw(&home.identity, &id)?);
     linkage.run(io, draw, |_, linked| Ok(json!({"slots": linked.slots, "size": linkage.slots()}).to_string()))
 }

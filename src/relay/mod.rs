@@ -42,7 +42,8 @@ impl Relay<'_> {
         for attempt in 1..SESSIONS {
             match self.session(&mut show) {
                 Err(error) if matches!(error.code, Code::Busy | Code::UnknownSession | Code::TurnConflict) => {
-                    std::thread::sleep(Duration::from_millis(250 << attempt));
+                    // Two analysts who blocked each other must not come back at the same moment.
+                    std::thread::sleep(Duration::from_millis((128 + u64::from(fresh::<1>()?[0])) << attempt));
                 }
                 outcome => return outcome,
             }

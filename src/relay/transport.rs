@@ -5,11 +5,11 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use crate::error::{Result, error};
+use crate::error::{Code, Result, error};
 use crate::session::{MAX_REQUEST_BYTES, Request, Response};
 
-/// A request that gets no response is repeated, which is always safe.
-const ATTEMPTS: usize = 3;
+/// A request that gets no response, or is damaged on its way, is repeated, which is always safe.
+const ATTEMPTS: usize = 6;
 const PATIENCE: std::time::Duration = std::time::Duration::from_secs(15);
 
 pub struct Transport {
@@ -44,14 +44,20 @@ impl Transport {
         let mut line = serde_json::to_vec(request).map_err(|cause| error!(BadRequest, "{cause}"))?;
         line.push(b'\n');
         let mut failure = String::new();
-        for _ in 0..ATTEMPTS {
+        for attempt in 1..=ATTEMPTS {
             let response = if request.turn == 0 { self.first_exchange(&line) } else { self.exchange(&line) };
             if response.is_err() || !self.streams {
                 self.close(response.is_err());
             }
+            let garbled = |response: &Response| response.error.iter().any(|error| error.code == Code::BadEnvelope);
             match response {
-                Ok(response) => return Ok(response),
+                Ok(response) if attempt == ATTEMPTS || !garbled(&response) => return Ok(response),
+                Ok(_) => {}
                 Err(cause) => failure = cause.to_string(),
+            }
+            // A command that has only ended needs no rest.
+            if (2..ATTEMPTS).contains(&attempt) {
+                std::thread::sleep(std::time::Duration::from_millis(50 << attempt));
             }
         }
         Err(error!(BadRequest, "no response in {ATTEMPTS} attempts from {:?}: {failure}", self.command))

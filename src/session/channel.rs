@@ -75,6 +75,14 @@ pub struct Terms {
     pub epoch: Digest,
 }
 
+/// What a complete handshake gives.
+pub struct Established {
+    pub epochs: Vec<Digest>,
+    pub transcript: Digest,
+    /// This site's own, for the protocol's randomness.
+    pub secret: Seed,
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Channels {
     session: String,
@@ -126,10 +134,10 @@ impl Channels {
         Header { v: VERSION, session: self.session.clone(), from, to: peer.name.clone(), seq: peer.sent - 1 }
     }
 
-    /// Once the handshake is complete: every site's epoch, and this site's secret for the protocol's randomness.
-    pub fn established(&self) -> Option<(Vec<Digest>, Seed)> {
-        let epochs = self.peers.iter().filter_map(|peer| Some(peer.hello?.epoch)).collect();
-        Some((epochs, hash("weft session secret", &[&self.secret, &self.transcript()?])))
+    pub fn established(&self) -> Option<Established> {
+        let (epochs, transcript) =
+            (self.peers.iter().filter_map(|peer| Some(peer.hello?.epoch)).collect(), self.transcript()?);
+        Some(Established { epochs, transcript, secret: hash("weft session secret", &[&self.secret, &transcript]) })
     }
 
     fn transcript(&self) -> Option<Digest> {
@@ -210,13 +218,16 @@ impl Channels {
     fn accept(&mut self, hellos: &[(&Header, Hello)]) -> Result<()> {
         let own = self.own;
         for (header, hello) in hellos {
-            let pinned = self.peers.iter().any(|peer| peer.name == header.from && peer.pinned.0 == hello.key);
+            let (name, key): (String, _) = (header.from.chars().take(64).collect(), PublicKey(hello.key));
+            let pinned = self.peers.iter().find(|peer| peer.name == header.from).map(|peer| peer.pinned);
+            let pinned = pinned
+                .ok_or_else(|| error!(PeerNotRecognized, "the charter has no site {name:?}, whose key is {key}"))?;
             require!(
-                pinned,
+                pinned == key,
                 PeerNotRecognized,
-                "the charter does not pin the key {} for {:?}",
-                PublicKey(hello.key),
-                header.from
+                "{name:?} presents the key {key}, but the charter pins {pinned}. Ask its custodian directly, not \
+                 through the analyst. If it lost its home, it should `weft restore` a backup. If the new key is \
+                 really its own, every site must adopt a charter that pins it"
             );
         }
         for (header, hello) in hellos {

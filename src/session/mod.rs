@@ -8,22 +8,23 @@ pub mod envelope;
 mod request;
 mod store;
 
-use channel::{Channels, Terms};
+use channel::{Channels, Established, Terms};
 use envelope::Envelope;
 pub use request::{DEFAULT_MAX_BYTES, MAX_REQUEST_BYTES, MAX_RESULT_BYTES, MIN_MAX_BYTES, Request, Response, Status};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use store::Store;
 use weft_protocols::codec;
 use weft_protocols::io::{Blobs, Io, Runner, Traffic};
 use weft_protocols::random::{Random, hash};
 
 use crate::charter::Charter;
-use crate::error::{Code, Error, Result, error, require};
+use crate::error::{Error, Result, error, require};
 use crate::home::Home;
 use crate::identity::{Digest, fresh};
+use crate::syntax::to_base64;
 
 /// Raise it with any change to what a protocol sends or computes, or to what a session stores.
 pub const PROTOCOL_VERSION: u64 = 1;
@@ -35,6 +36,7 @@ pub trait Job: Serialize + DeserializeOwned {
     const COMMAND: &str;
     /// For `job` and `input` together, as JSON.
     const MAX_JOB_BYTES: usize = MAX_REQUEST_BYTES;
+    const MAX_REQUEST_BYTES: usize = MAX_REQUEST_BYTES;
 
     /// Checks the job and the input, and stores all that the session will need of this site's data.
     fn start(start: Start) -> Result<Started<Self>>;
@@ -63,6 +65,8 @@ pub struct Context<'a> {
     pub home: &'a Home,
     pub session: &'a str,
     pub epochs: &'a [Digest],
+    /// Of the handshake: the same at all sites, and in no other session.
+    pub transcript: &'a Digest,
 }
 
 /// The bytes and rounds of a whole session whose protocol sends `traffic`. Both are close estimates.
@@ -103,23 +107,34 @@ struct Live {
     outcome: Option<Result<()>>,
 }
 
+/// Answers one request. A refusal goes into the log.
 pub fn respond<J: Job>(home: &Home, request: &[u8]) -> Result<Reply> {
-    let request = Request::parse(request, J::MAX_JOB_BYTES)?;
+    let request = Request::parse(request, J::MAX_JOB_BYTES);
+    let session = request.as_ref().ok().map(|request| request.session.clone());
+    request
+        .and_then(|request| answer::<J>(home, &request))
+        .inspect_err(|error| refuse::<J>(home, session.as_deref(), error))
+}
+
+/// The refusal stands even if it can't be recorded, as on a full disk.
+pub fn refuse<J: Job>(home: &Home, session: Option<&str>, error: &Error) {
+    let message: String = error.message.chars().take(400).collect();
+    let details = json!({"command": J::COMMAND, "session": session, "code": error.code, "message": message});
+    let _ = home.record_free("refusal", details);
+}
+
+fn answer<J: Job>(home: &Home, request: &Request) -> Result<Reply> {
+    require!(!home.is_paused()?, NotAllowed, "the custodian of {:?} has paused it", home.identity.name);
     let unknown =
         || error!(UnknownSession, "`{}` has no session {:?} here; it may have expired", J::COMMAND, request.session);
     let path = match home.find_session(J::COMMAND, &request.session)? {
         Some(path) => path,
-        None if request.turn == 0 => home.begin_session(J::COMMAND, &request.session)?,
+        None if request.turn == 0 => home.make_session(J::COMMAND, &request.session)?,
         None => return Err(unknown()),
     };
     let mut store = Store::open(&path)?;
     let Some(last) = store.record("last")? else {
-        let reply = if request.turn == 0 { take_turn::<J>(home, &mut store, &request) } else { Err(unknown()) };
-        drop(store);
-        if reply.is_err() {
-            home.erase_session(J::COMMAND, &request.session)?;
-        }
-        return reply;
+        return if request.turn == 0 { take_turn::<J>(home, &mut store, request) } else { Err(unknown()) };
     };
     let last: Last =
         codec::decode(&last).ok().filter(|last: &Last| last.version == PROTOCOL_VERSION).ok_or_else(unknown)?;
@@ -137,7 +152,7 @@ pub fn respond<J: Job>(home: &Home, request: &[u8]) -> Result<Reply> {
     );
     let only_inbox = request.job.is_none() && request.input.is_none() && request.max_bytes.is_none();
     require!(only_inbox, BadRequest, "`job`, `input` and `max_bytes` go in turn 0 only");
-    take_turn::<J>(home, &mut store, &request)
+    take_turn::<J>(home, &mut store, request)
 }
 
 fn take_turn<J: Job>(home: &Home, store: &mut Store, request: &Request) -> Result<Reply> {
@@ -151,15 +166,17 @@ fn take_turn<J: Job>(home: &Home, store: &mut Store, request: &Request) -> Resul
     }
     // Turn 0 has already used the outbox, for its hellos.
     if request.turn > 0
-        && let Some((epochs, secret)) = live.channels.established()
+        && let Some(Established { epochs, transcript, secret }) = live.channels.established()
     {
         if live.outcome.is_none() && live.runner.ready() {
-            let (job, context): (J, _) =
-                (codec::decode(&store.required("job")?)?, Context { home, session: &request.session, epochs: &epochs });
+            let (job, context): (J, _) = (
+                codec::decode(&store.required("job")?)?,
+                Context { home, session: &request.session, epochs: &epochs, transcript: &transcript },
+            );
             live.outcome = match live.runner.advance(store, &secret, |io| job.run(io, &context)).map_err(Error::from) {
                 Ok(result) => result.map(|json| store.set_record("result", json.as_bytes())).transpose()?.map(Ok),
-                // No later turn can mend these, so the session ends and its secrets go.
-                Err(error) if matches!(error.code, Code::BoundExceeded | Code::BudgetExhausted | Code::NoData) => {
+                Err(error) if error.ends_session() => {
+                    refuse::<J>(home, Some(&request.session), &error);
                     Some(Err(error))
                 }
                 Err(error) => return Err(error),
@@ -187,6 +204,7 @@ fn take_turn<J: Job>(home: &Home, store: &mut Store, request: &Request) -> Resul
     if ended {
         close::<J>(home, store, &request.session)?
     } else {
+        home.update_session(J::COMMAND, &request.session, true)?;
         store.commit()?
     }
     Ok(reply)
@@ -205,6 +223,13 @@ fn begin<J: Job>(
     let started =
         J::start(Start { home, charter: &charter, job, input: request.input.as_ref(), blobs: store, random })?;
     store.set_record("job", &codec::encode(&started.job)?)?;
+    if let Some(purpose) = job["purpose"].as_str() {
+        let (purpose, job) = (String::from_iter(purpose.chars().take(400)), to_base64(&started.digest));
+        home.record(
+            "kernel",
+            json!({"command": J::COMMAND, "session": request.session, "purpose": purpose, "job": job}),
+        )?;
+    }
     let job = hash("weft job", &[J::COMMAND.as_bytes(), &PROTOCOL_VERSION.to_le_bytes(), &started.digest]);
     let terms = Terms { job, max_bytes, epoch: started.epoch };
     let (channels, hellos) =
@@ -237,5 +262,5 @@ fn response(store: &mut Store, live: &Live, outbox: Vec<Envelope>) -> Result<Res
 fn close<J: Job>(home: &Home, store: &mut Store, session: &str) -> Result<()> {
     store.commit()?;
     store.scrub()?;
-    home.end_session(J::COMMAND, session)
+    home.update_session(J::COMMAND, session, false)
 }

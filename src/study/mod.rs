@@ -6,6 +6,7 @@ mod release;
 mod rows;
 mod spec;
 mod sums;
+pub mod words;
 
 pub use plan::{Mechanism, Plan};
 pub use protocol::StudyJob;

@@ -4,7 +4,7 @@ use num_bigint::BigInt;
 use num_rational::BigRational;
 use serde::{Deserialize, Serialize};
 use weft_circuits::noise::calibrate::{self, Guarantee};
-use weft_circuits::noise::{DEFAULT_DISTANCE_BITS, Noise, Sampler};
+use weft_circuits::noise::{Noise, Sampler};
 use weft_circuits::{Party, Range};
 use weft_protocols::io::Traffic;
 use weft_protocols::machine::{Compiler, Program, Recipients, Vector};
@@ -13,12 +13,15 @@ use weft_protocols::ring::Ring;
 use weft_protocols::sets::link::Linkage;
 use weft_protocols::sums::{self, Family};
 
-use super::protocol::OFFER_BYTES;
+use super::protocol::TERMS_BYTES;
 use super::sums::{Group, groups, roles};
 use super::{Kind, Study};
+use crate::admission;
+use crate::budget::Cost;
 use crate::charter::Charter;
+use crate::decimal::Decimal;
 use crate::error::{Result, require};
-use crate::identity::{Digest, SIGNATURE_BYTES};
+use crate::identity::SIGNATURE_BYTES;
 use crate::linkage::Dummies;
 use crate::session::MAX_TRAFFIC_BYTES;
 
@@ -45,6 +48,8 @@ pub struct Planned {
 #[derive(Serialize, Deserialize)]
 pub struct Plan {
     pub mechanism: Mechanism,
+    /// What Gaussian noise is calibrated to.
+    rho: BigRational,
     /// All the noise together is within 2^-this of the ideal.
     pub distance_bits: usize,
     pub groups: Vec<Planned>,
@@ -61,8 +66,9 @@ impl Plan {
             each.enumerate().flat_map(|(at, groups)| groups.into_iter().map(move |group| (at, group))).collect();
         let guarantee =
             Guarantee { epsilon: study.epsilon().exact().clone(), delta: charter.privacy()?.delta.exact().clone() };
-        let (mechanism, noises) = choose_noise(&groups, study.statistics.len(), &guarantee);
-        let distance_bits = guarantee.distance_bits().max(DEFAULT_DISTANCE_BITS);
+        let rho = guarantee.rho();
+        let (mechanism, noises) = choose_noise(&groups, study.statistics.len(), &guarantee, &rho);
+        let distance_bits = charter.privacy()?.distance_bits(&study.epsilon());
         let draws = groups.iter().map(|(_, group)| group.products.len()).sum();
         let most_patients = study.most_patients(charter) as i64;
 
@@ -89,7 +95,16 @@ impl Plan {
             TooLarge,
             "the study would send more than {MAX_TRAFFIC_BYTES} bytes"
         );
-        Ok(Plan { mechanism, distance_bits, groups: planned, linkage, sums, program: compiler.finish(outputs) })
+        Ok(Plan { mechanism, rho, distance_bits, groups: planned, linkage, sums, program: compiler.finish(outputs) })
+    }
+
+    pub fn cost(&self, study: &Study, charter: &Charter) -> Result<Cost> {
+        Ok(Cost {
+            epsilon: study.epsilon(),
+            delta: charter.privacy()?.delta.clone(),
+            rho: (self.mechanism == Mechanism::Gaussian).then(|| Decimal::at_least(&self.rho, 18)),
+            distance_bits: Some(self.distance_bits),
+        })
     }
 
     /// The evaluator always chooses, for the noise.
@@ -98,9 +113,8 @@ impl Plan {
     }
 
     pub fn traffic(&self, with_linkage: bool) -> Traffic {
-        let (sites, mut traffic) = (self.linkage.capacities.len(), Traffic::default());
-        traffic.everyone(sites, OFFER_BYTES);
-        traffic.everyone(sites, size_of::<Digest>());
+        let sites = self.linkage.capacities.len();
+        let mut traffic = admission::traffic(sites, 2, TERMS_BYTES);
         if with_linkage {
             traffic = traffic.then(&self.linkage.traffic());
         }
@@ -113,14 +127,19 @@ impl Plan {
 
 /// Statistics share the budget equally: ε under Laplace noise, ρ under Gaussian. The mechanism taken is the one
 /// with the smaller total variance, each sum measured against what one patient can add to it.
-fn choose_noise(groups: &[(usize, Group)], statistics: usize, guarantee: &Guarantee) -> (Mechanism, Vec<Noise>) {
-    let (integer, rho) = (|value: u64| BigRational::from_integer(value.into()), guarantee.rho());
+fn choose_noise(
+    groups: &[(usize, Group)],
+    statistics: usize,
+    guarantee: &Guarantee,
+    rho: &BigRational,
+) -> (Mechanism, Vec<Noise>) {
+    let integer = |value: u64| BigRational::from_integer(value.into());
     let candidates = [Mechanism::Laplace, Mechanism::Gaussian].map(|mechanism| {
         let noise = |(_, group): &(usize, Group)| {
             let share = BigRational::new(group.weight[0].into(), (group.weight[1] * statistics).into());
             match mechanism {
                 Mechanism::Laplace => calibrate::laplace(&integer(group.l1_sensitivity), &(&guarantee.epsilon * share)),
-                Mechanism::Gaussian => calibrate::gaussian(&integer(group.squared_l2_sensitivity), &(&rho * share)),
+                Mechanism::Gaussian => calibrate::gaussian(&integer(group.squared_l2_sensitivity), &(rho * share)),
             }
         };
         (mechanism, groups.iter().map(noise).collect::<Vec<_>>())

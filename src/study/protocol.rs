@@ -14,10 +14,11 @@ use weft_protocols::{Site, codec, party_of, sums};
 use super::release::FORMAT;
 use super::rows::RowMaker;
 use super::{Content, Part, Plan, Release, Study};
+use crate::admission::Admission;
 use crate::charter::Charter;
 use crate::decimal::Decimal;
 use crate::error::{Result, error, require};
-use crate::home::{Cost, Debit, SnapshotInfo};
+use crate::home::{Debit, SnapshotInfo};
 use crate::identity::{Digest, SIGNATURE_BYTES};
 use crate::linkage::Dummies;
 use crate::session::{Context, Job, PROTOCOL_VERSION, Start, Started};
@@ -28,7 +29,7 @@ const SLOTS: &str = "study/slots";
 const PATIENTS: &str = "study/patients";
 const SLOTS_AT_ONCE: usize = 4096;
 /// The digest of the link that a site holds, or zeros; whether it holds the release; and its number of id columns.
-pub(super) const OFFER_BYTES: usize = size_of::<Digest>() + 2;
+pub(super) const TERMS_BYTES: usize = size_of::<Digest>() + 2;
 
 #[derive(Serialize, Deserialize)]
 pub struct StudyJob {
@@ -40,20 +41,16 @@ pub struct StudyJob {
     id_columns: u8,
 }
 
-#[derive(Serialize, Deserialize)]
-enum Admitted {
-    AlreadyReleased,
-    Linked,
-    MustLink,
-}
-
 impl Job for StudyJob {
     const COMMAND: &str = "step";
     const MAX_JOB_BYTES: usize = 2 << 20;
+    /// The largest inbox, and room for a writer that indents it.
+    const MAX_REQUEST_BYTES: usize = 80 << 20;
 
     fn start(Start { home, charter, job, input, blobs, random }: Start) -> Result<Started<Self>> {
         require!(input.is_none(), BadRequest, "`step` takes no `input`; a site's data comes from `weft load`");
         let (study, name) = (Study::new(job, charter)?, &home.identity.name);
+        home.check_approved(charter, &study)?;
         let plan = Plan::new(&study, charter)?;
         let (SnapshotInfo { epoch, id_columns, .. }, snapshot) = home.snapshot(charter)?;
         // All is padded to the capacity, since the file's size decides when the session is dropped.
@@ -107,18 +104,33 @@ struct Session<'a> {
 impl Session<'_> {
     fn run(&self, io: &mut Io) -> weft_protocols::Result<String> {
         let (me, home) = (io.me(), self.context.home);
-        match self.admit(io)? {
-            Admitted::AlreadyReleased => {
-                return Ok(home.release(&self.id)?.ok_or_else(|| error!(CorruptState, "a stored release is gone"))?);
-            }
-            Admitted::Linked => {}
-            Admitted::MustLink => {
-                let dummies = || Ok(Dummies::new(&self.charter).draw(&home.identity, &self.link_id)?);
-                self.plan.linkage.run(io, dummies, |step, linked| {
-                    home.keep_link(&self.link_id, &self.context.epochs[me], &linked)?;
-                    store_slots(step.blobs, &linked.slots)
-                })?;
-            }
+        let traffic =
+            io.step(|_| Ok([true, false].map(|with_linkage| self.plan.traffic(with_linkage).moved_by(me))))?;
+        io.expect(traffic[0]);
+        let admission = self.admission()?;
+        let offers = admission.offers(io, |step| self.terms(step))?;
+        let terms: Vec<&[u8]> = offers.terms().collect();
+        let holds: Vec<bool> = terms.iter().map(|terms| terms[32] == 1).collect();
+        if let Some(holder) = holds.iter().position(|&holds| holds) {
+            return self.replay(io, &holds, holder);
+        }
+        admission.pay(io, &offers, || {
+            let same_ids = terms.iter().all(|other| other[33] == terms[me][33]);
+            require!(
+                same_ids,
+                NoData,
+                "the sites loaded their ids from different numbers of columns, so none could match"
+            );
+            home.check_approved(&self.charter, &self.study()?)
+        })?;
+        if terms[me][..32] != [0; 32] && terms.iter().all(|other| other[..32] == terms[me][..32]) {
+            io.expect(traffic[1]);
+        } else {
+            let dummies = || Ok(Dummies::new(&self.charter).draw(&home.identity, &self.link_id)?);
+            self.plan.linkage.run(io, dummies, |step, linked| {
+                home.keep_link(&self.link_id, &self.context.epochs[me], &linked)?;
+                store_slots(step.blobs, &linked.slots)
+            })?;
         }
         io.step(|step| self.lay_out_rows(step.blobs))?;
         let pair = party_of(me).map(|party| Pair::connect(io, party, &self.plan.choosers())).transpose()?;
@@ -138,64 +150,38 @@ impl Session<'_> {
         syntax::typed(&syntax::parse(&self.job.study)?)
     }
 
-    fn debits(&self) -> Result<[Debit; 2]> {
-        let privacy = self.charter.privacy()?;
-        let cost = Cost { epsilon: self.study()?.epsilon(), delta: privacy.delta.clone() };
-        Ok([Debit::for_linkage(self.link_id, privacy), Debit { id: self.id, cost, purpose: self.job.study.clone() }])
+    fn admission(&self) -> Result<Admission<'_>> {
+        let link = Debit::for_linkage(self.link_id, self.charter.privacy()?);
+        let debits = vec![link, Debit::new(self.id, self.plan.cost(&self.study()?, &self.charter)?, &self.job.study)];
+        Ok(Admission { context: self.context, command: StudyJob::COMMAND, charter: &self.charter, debits })
     }
 
-    /// Every site reserves and sends its offer. Each then debits, durably, and sends a digest of all offers. Nothing
-    /// that depends on data moves until those agree. The offers are the last thing that a session takes from the
-    /// home, so from here on even a restored site can only repeat itself.
-    fn admit(&self, io: &mut Io) -> weft_protocols::Result<Admitted> {
-        let (me, home, privacy) = (io.me(), self.context.home, self.charter.privacy()?);
-        let (traffic, own): (_, Vec<u8>) = io.step(|step| {
-            home.reserve(StudyJob::COMMAND, self.context.session, &self.debits()?, privacy)?;
-            let link = home.link(&self.link_id)?;
-            if let Some(link) = &link {
-                store_slots(step.blobs, &link.slots)?;
-            }
-            let stored = home.release(&self.id)?.is_some_and(|json| {
-                syntax::parse(&json).and_then(|value| Release::verify(&value, &self.charter)).is_ok()
-            });
-            let offer = [&link.map_or([0; 32], |link| link.digest)[..], &[stored.into(), self.job.id_columns]].concat();
-            step.broadcast(&offer)?;
-            Ok(([true, false].map(|with_linkage| self.plan.traffic(with_linkage).moved_by(me)), offer))
-        })?;
-        io.stage("admission");
-        io.expect(traffic[0]);
-        let (admitted, seen) = io.receive_all(OFFER_BYTES, |step, mut offers| {
-            offers.insert(me, own.clone());
-            let same_ids = offers.iter().all(|offer| offer[33] == own[33]);
-            require!(
-                same_ids,
-                NoData,
-                "the sites loaded their ids from different numbers of columns, so none could match"
-            );
-            home.debit(&self.debits()?, privacy)?;
-            let one_link = own[..32] != [0; 32] && offers.iter().all(|offer| offer[..32] == own[..32]);
-            let admitted = match offers.iter().all(|offer| offer[32] == 1) {
-                true => Admitted::AlreadyReleased,
-                false if one_link => Admitted::Linked,
-                false => Admitted::MustLink,
-            };
-            let seen: Digest = hash("weft offers", &[&offers.concat()]);
-            step.broadcast(&seen).map(|()| (admitted, seen))
-        })?;
-        io.receive_all(seen.len(), |_, receipts| {
-            require!(
-                receipts.iter().all(|receipt| *receipt == seen),
-                CorruptState,
-                "the sites were shown different runs of a restored site"
-            );
-            Ok(())
-        })?;
-        match admitted {
-            Admitted::AlreadyReleased => io.expect((2 * (OFFER_BYTES + seen.len()) * (io.sites() - 1)) as u64),
-            Admitted::Linked => io.expect(traffic[1]),
-            Admitted::MustLink => {}
+    fn terms(&self, step: &mut Step) -> weft_protocols::Result<Vec<u8>> {
+        let (home, mut digest) = (self.context.home, Digest::default());
+        if let Some(link) = home.link(&self.link_id)? {
+            store_slots(step.blobs, &link.slots)?;
+            digest = link.digest;
         }
-        Ok(admitted)
+        Ok([&digest[..], &[home.release(&self.id)?.is_some().into(), self.job.id_columns]].concat())
+    }
+
+    /// The first site that holds the release sends it to those that don't.
+    fn replay(&self, io: &mut Io, holds: &[bool], holder: Site) -> weft_protocols::Result<String> {
+        let (me, Context { home, session, .. }) = (io.me(), self.context);
+        let from = if holds[me] { vec![] } else { vec![holder] };
+        io.expect(0);
+        io.gather_sized(&from, |step, received| {
+            for json in received {
+                let release = syntax::parse_json(&String::from_utf8_lossy(&json)).unwrap_or_default();
+                home.keep_release(&self.id, &self.charter, &release, session)?;
+            }
+            let stored = home.release(&self.id)?.ok_or_else(|| error!(CorruptState, "a stored release is gone"))?;
+            let json = stored.release.to_string();
+            let mut lacking = (0..holds.len()).filter(|&site| me == holder && !holds[site]);
+            lacking.try_for_each(|site| step.send_sized(site, json.as_bytes()))?;
+            home.record_free("replay", json!({"id": to_base64(&self.id), "session": session}))?;
+            Ok(json)
+        })
     }
 
     /// Puts each patient's row in their slot, and the row of an absent patient in every other.
@@ -275,9 +261,7 @@ impl Session<'_> {
                 .zip(signatures)
                 .map(|(name, signature)| (name.into(), to_base64(&signature)));
             let release = json!(Release { content: self.content(step, me)?, signatures: signatures.collect() });
-            Release::verify(&release, &self.charter)
-                .map_err(|cause| error!(CorruptState, "the sites signed different releases: {}", cause.message))?;
-            home.keep_release(&self.id, &release.to_string())?;
+            home.keep_release(&self.id, &self.charter, &release, self.context.session)?;
             Ok(release.to_string())
         })
     }

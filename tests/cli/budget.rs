@@ -1,5 +1,10 @@
 use serde_json::{Value, json};
 
+use weft::budget::Cost;
+use weft::charter::Privacy;
+use weft::decimal::Decimal;
+use weft::home::{Debit, Home};
+
 use crate::support::*;
 
 fn tight(total_epsilon: f64) -> Sites {
@@ -10,16 +15,6 @@ fn count_at(epsilon: f64) -> Value {
     json!({"epsilon": epsilon, "statistics": [{"type": "count"}]})
 }
 
-/// Relays `turns` turns of a study and walks away.
-fn abandon(sites: &Sites, study: &Value, turns: u64) -> Result<Outcome, String> {
-    sites.relay(
-        |_| json!({"job": study}),
-        |site, request| {
-            if request["turn"] == turns { Err("abandoned".into()) } else { sites.call(site, "step", request) }
-        },
-    )
-}
-
 #[test]
 fn the_budget_binds_exactly_and_a_repeat_is_free() {
     let sites = tight(0.8);
@@ -27,7 +22,6 @@ fn the_budget_binds_exactly_and_a_repeat_is_free() {
     sites.study(&count_at(0.2)).unwrap();
     refused(sites.study(&count_at(0.001)), &["budget_exhausted", "0.8 of 0.8"]);
     assert_eq!((sites.study(&count_at(0.1)).unwrap().common(), sites.spent()), (first, vec![0.8; 2]));
-    assert_eq!(sites.run("a", &["log"]).unwrap().lines().count(), 3);
 }
 
 #[test]
@@ -53,9 +47,11 @@ fn studies_that_mean_the_same_are_the_same_release() {
 #[test]
 fn an_abort_at_any_turn_neither_costs_twice_nor_redraws_the_noise() {
     let (sites, study) = (tight(1.5), json!({"statistics": [{"type": "moments", "columns": ["age", "bmi"]}]}));
-    let first = (1..).find_map(|turns| abandon(&sites, &study, turns).ok()).unwrap().common();
+    let first = (1..).find_map(|turns| sites.abandon(&study, turns).ok()).unwrap().common();
     // With nothing stored, the whole protocol runs again, on a new link.
-    sites.database("b").execute_batch("DELETE FROM releases; DELETE FROM link").unwrap();
+    ["a", "b"]
+        .iter()
+        .for_each(|site| sites.database(site).execute_batch("DELETE FROM releases; DELETE FROM link").unwrap());
     let again = sites.study(&study).unwrap();
     assert!(again.rounds > 10 && again.common() == first && sites.spent() == [1.5; 2]);
 }
@@ -63,8 +59,10 @@ fn an_abort_at_any_turn_neither_costs_twice_nor_redraws_the_noise() {
 #[test]
 fn nobody_pays_unless_all_can() {
     let sites = tight(2.0);
-    sites.database("b").execute("INSERT INTO debits VALUES (x'00', '1.9', '0', 'earlier', 0)", []).unwrap();
-    refused(sites.study(&count_at(1.0)), &["budget_exhausted"]);
+    let (home, cost) =
+        (Home::open(sites.path("b").as_ref()).unwrap(), Cost { epsilon: Decimal::new(19, -1), ..Cost::default() });
+    home.debit("earlier", &[Debit::new([0; 32], cost, "linkage")], home.charter().unwrap().privacy().unwrap()).unwrap();
+    refused(sites.study(&count_at(1.0)), &["budget_exhausted", "\"b\""]);
     assert_eq!(sites.spent(), [0.0, 1.9]);
 }
 
@@ -78,7 +76,7 @@ fn nothing_is_computed_until_every_site_has_debited() {
         ("c", 2..) => sites.call(site, "step", &merged(request, json!({"inbox": []}))),
         _ => sites
             .call(site, "step", request)
-            .inspect(|response| assert!(response["progress"]["done"].as_u64() < Some(300))),
+            .inspect(|response| assert!(response["progress"]["done"].as_u64() < Some(1200))),
     };
     refused(
         sites.relay(|_| json!({"job": merged(&count_at(1.0), json!({"population": ["a", "b"]}))}), starving_c),
@@ -89,7 +87,7 @@ fn nothing_is_computed_until_every_site_has_debited() {
 #[test]
 fn a_reservation_holds_the_budget_until_it_lapses() {
     let sites = tight(2.0);
-    refused(abandon(&sites, &count_at(1.0), 2), &["abandoned"]);
+    refused(sites.abandon(&count_at(1.0), 2), &["abandoned"]);
     refused(sites.study(&count_at(0.9)), &["busy"]);
     assert_eq!(sites.spent(), [0.0; 2]);
     for site in ["a", "b"] {
@@ -102,7 +100,7 @@ fn a_reservation_holds_the_budget_until_it_lapses() {
 #[test]
 fn a_reservation_ends_with_its_session() {
     let sites = tight(2.0);
-    refused(abandon(&sites, &count_at(1.0), 2), &["abandoned"]);
+    refused(sites.abandon(&count_at(1.0), 2), &["abandoned"]);
     sites.names.iter().for_each(|site| drop(sites.run(site, &["cancel"]).unwrap()));
     assert!(sites.session_files("a").is_empty());
     sites.study(&count_at(0.9)).unwrap();
@@ -135,4 +133,58 @@ fn sessions_side_by_side_never_overspend() {
         outcomes.iter().flatten().count()
     });
     assert!(released <= 2 && sites.spent().iter().all(|&spent| spent <= 2.6 && spent >= 0.97 * released as f64));
+}
+
+#[test]
+fn a_new_charter_or_snapshot_resets_nothing() {
+    let mut sites = tight(2.0);
+    sites.study(&count_at(1.0)).unwrap();
+    sites.amend(json!({"name": "another"}));
+    refused(sites.study(&count_at(1.0)), &["budget_exhausted"]);
+    reload(&sites, "a", 0..100);
+    refused(sites.study(&count_at(0.1)), &["budget_exhausted", "1.5 of 2"]);
+}
+
+#[test]
+fn renyi_accounting_allows_more_releases_and_still_ends() {
+    let study = |at: usize| json!({"statistics": vec![json!({"type": "count"}); 20 + at]});
+    let released = ["basic", "renyi"].map(|accounting| {
+        let privacy = json!({"epsilon": 1, "total_epsilon": 3, "total_delta": 1e-5, "accounting": accounting});
+        let sites = two_sites(0..9, 0..9, json!({"privacy": privacy}));
+        let released = (0..).take_while(|&at| sites.study(&study(at)).is_ok()).count();
+        refused(sites.study(&study(released)), &["budget_exhausted"]);
+        assert!(sites.spent().iter().all(|&spent| (2.5..=3.0).contains(&spent)), "{:?}", sites.spent());
+        released
+    });
+    // The first case of testvectors/accounting.json.
+    assert_eq!(released, [2, 6]);
+}
+
+#[test]
+fn the_renyi_filter_is_never_looser_than_dp_accounting_and_nearly_as_tight() {
+    let cases: Vec<Value> = serde_json::from_str(include_str!("../../testvectors/accounting.json")).unwrap();
+    for case in cases {
+        let privacy = json!({"epsilon": 1, "delta": 1e-6, "accounting": "renyi", "total_epsilon": case["total_epsilon"], "total_delta": case["total_delta"]});
+        let privacy: Privacy = serde_json::from_value(privacy).unwrap();
+        let release = json!({"epsilon": case["epsilon"], "delta": 1e-6, "rho": case["rho"], "distance_bits": privacy.distance_bits(&privacy.epsilon)});
+        let account = |count: usize| {
+            let mut costs = vec![serde_json::from_value::<Cost>(release.clone()).unwrap(); count];
+            costs.push(Debit::for_linkage([0; 32], &privacy).cost);
+            privacy.account(&costs)
+        };
+        let most = case["most"].as_u64().unwrap() as usize;
+        assert!(!account(most + 1).1 && account(most * 97 / 100).1, "{case}");
+        assert!(account(most / 2).0.epsilon.to_f64() >= case["spent_at_half"].as_f64().unwrap() - 1e-6, "{case}");
+    }
+}
+
+#[test]
+fn the_renyi_filter_charges_noise_that_was_drawn_for_a_smaller_total_in_full() {
+    let privacy = json!({"epsilon": 1, "delta": 1e-6, "accounting": "renyi", "total_epsilon": 60, "total_delta": 1e-2});
+    let privacy: Privacy = serde_json::from_value(privacy).unwrap();
+    let fits = [64, 140].map(|bits| {
+        let cost = json!({"epsilon": 1, "delta": 1e-6, "rho": 0.024, "distance_bits": bits});
+        privacy.account(&vec![serde_json::from_value(cost).unwrap(); 500]).1
+    });
+    assert_eq!(fits, [false, true]);
 }

@@ -4,9 +4,15 @@ mod budget;
 mod charter;
 mod commands;
 mod compute;
+#[cfg(target_os = "linux")]
+mod crashes;
+#[cfg(target_os = "linux")]
+mod hostile;
 mod linkage;
 mod load;
+mod oversight;
 mod psi;
+mod recovery;
 mod sessions;
 mod studies;
 mod support;

@@ -11,12 +11,6 @@ fn deliver(sites: &Sites, site: &str, session: &str, turn: u64, inbox: &[Value])
     sites.call(site, "step", &json!({"session": session, "turn": turn, "inbox": inbox}))
 }
 
-fn flipped(text: &Value, at: usize) -> Value {
-    let mut bytes = text.as_str().unwrap().as_bytes().to_vec();
-    bytes[at] = if bytes[at] == b'A' { b'B' } else { b'A' };
-    String::from_utf8(bytes).unwrap().into()
-}
-
 #[test]
 fn damage_changes_nothing_and_a_repeat_gets_the_same_answer() {
     let sites = two_sites(0..100, 50..150, json!({}));
@@ -157,9 +151,11 @@ fn bad_requests_are_typed_and_leave_the_home_usable() {
         (json!({"max_bytes": 100}), ["bad_request", "16384"]),
         (json!({"jobs": 1}), ["bad_request", "jobs"]),
         (json!({"job": {"padding": " ".repeat(2 << 20)}}), ["too_large", "`job`"]),
+        (json!({"job": {"where": (0..40).fold(json!(1), |inner, _| json!([inner]))}}), ["too_large", "32 deep"]),
     ] {
         refused(sites.call("a", "step", &merged(&first, patch)), &parts);
     }
+    refused(sites.call_with("a", "step", &vec![b' '; (80 << 20) + 1]), &["too_large", "request"]);
     let hello = start(&sites, "b", "s", json!({})).remove(0);
     start(&sites, "a", "s", json!({"max_bytes": 16384}));
     refused(sites.call("a", "step", &merged(&first, json!({"turn": 1}))), &["bad_request", "turn 0 only"]);
@@ -251,13 +247,13 @@ fn the_pair_can_not_be_shown_different_runs_of_a_restored_site() {
     let sites = Sites::new(&[5; 3], json!({"privacy": {"link_epsilon": 5}}));
     sites.names.iter().for_each(|site| drop(sites.load(site, "id\np1\n", &[]).unwrap()));
     let study = json!({"statistics": [{"type": "count"}]});
-    sites.study(&study).unwrap();
+    sites.study(&merged(&study, json!({"epsilon": 1}))).unwrap();
     sites.names.iter().for_each(|site| drop(sites.run(site, &["cancel"]).unwrap()));
     let forking = |site: &str, request: &Value| {
         if (site, &request["turn"]) != ("c", &json!(1)) {
             return sites.call(site, "step", request);
         }
-        let forget = || assert_eq!(sites.database("c").execute("DELETE FROM releases", []).unwrap(), 1);
+        let forget = || assert_eq!(sites.database("c").execute("DELETE FROM link", []).unwrap(), 1);
         let [first, mut second] = answer_twice(&sites, site, request, forget);
         second["outbox"][1] = first["outbox"][1].clone();
         Ok(second)
@@ -308,4 +304,16 @@ fn abandoned_sessions_do_not_pile_up() {
     assert_eq!(sites.session_files("a").len(), 256);
     refused(sites.call("a", "triples", &json!({"session": "s3", "turn": 1})), &["unknown_session"]);
     sites.call("a", "triples", &json!({"session": "s4", "turn": 1})).unwrap();
+}
+
+#[test]
+fn the_oldest_session_goes_once_newer_ones_are_too_large_but_not_for_a_refused_request() {
+    let sites = two_sites(0..5, 0..5, json!({}));
+    ["old", "large"].iter().for_each(|session| drop(start(&sites, "a", session, json!({}))));
+    sites.database("a").execute("UPDATE sessions SET bytes = 9 << 30 WHERE rowid = 2", []).unwrap();
+    refused(sites.call("a", "step", &json!({"session": "bad", "turn": 0, "job": {}})), &["bad_request"]);
+    deliver(&sites, "a", "old", 1, &[]).unwrap();
+    start(&sites, "a", "new", json!({}));
+    refused(deliver(&sites, "a", "old", 2, &[]), &["unknown_session"]);
+    deliver(&sites, "a", "large", 1, &[]).unwrap();
 }

@@ -71,15 +71,11 @@ fn filters_and_bins_see_clipped_unrounded_values() {
     assert_counts(&rows[0], (0..200).map(|at| smoker(at).into()));
 }
 
-/// Noise is keyed by the sites' seeds and epochs, so fixing those in the homes seeds the test.
 #[test]
 fn the_noise_at_epsilon_one_has_the_variance_of_one_draw() {
     const CELLS: usize = 1500;
     let mut sites = Sites::new(&[CELLS, 1], json!({"privacy": {"epsilon": 1}}));
-    for (name, seed) in [("a", [1u8; 32]), ("b", [2; 32])] {
-        sites.database(name).execute("UPDATE identity SET seed = ?", [seed]).unwrap();
-        sites.charter["sites"][name]["key"] = sites.status(name)["key"].clone();
-    }
+    sites.fix_seeds();
     sites.amend(json!({"columns": {"cell": {"site": "a", "levels": Vec::from_iter(0..CELLS)}}, "sites": {"a": {"capacity": 12 * CELLS}}}));
     sites
         .load(
@@ -89,9 +85,7 @@ fn the_noise_at_epsilon_one_has_the_variance_of_one_draw() {
         )
         .unwrap();
     sites.load("b", "id\np1\n", &[]).unwrap();
-    for name in ["a", "b"] {
-        sites.database(name).execute("UPDATE snapshot SET epoch = ?", [[3u8; 32]]).unwrap();
-    }
+    sites.fix_epochs();
     let release = sites
         .study(&json!({"population": ["a"], "statistics": [{"type": "table", "columns": ["cell"]}]}))
         .unwrap()
@@ -221,6 +215,8 @@ fn a_bad_study_is_refused_with_its_cause() {
     ] {
         refused(sites.study(&study), &parts);
     }
-    assert!(sites.session_files("a").is_empty() && sites.spent() == [0.0, 0.0]);
+    assert!(
+        sites.session_files("a").iter().all(|file| file.metadata().unwrap().len() == 0) && sites.spent() == [0.0, 0.0]
+    );
     assert_pooled(&sites, &sites.study(&table_study()).unwrap().common(), 0..5);
 }

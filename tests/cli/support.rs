@@ -35,6 +35,23 @@ pub fn text(output: Output) -> Result<String, String> {
     if output.status.success() { Ok(stdout) } else { Err(stderr) }
 }
 
+/// A response, or its error as its code and message.
+pub fn response(output: Output) -> Result<Value, String> {
+    let response: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(output.status.success(), response.get("error").is_none());
+    match response.get("error") {
+        Some(error) => Err(format!("{}: {}", error["code"].as_str().unwrap(), error["message"].as_str().unwrap())),
+        None => Ok(response),
+    }
+}
+
+/// A text with one character changed.
+pub fn flipped(text: &Value, at: usize) -> Value {
+    let mut bytes = text.as_str().unwrap().as_bytes().to_vec();
+    bytes[at] = if bytes[at] == b'A' { b'B' } else { b'A' };
+    String::from_utf8(bytes).unwrap().into()
+}
+
 /// Asserts a failure whose code and message hold every one of `parts`.
 #[track_caller]
 pub fn refused<T>(result: Result<T, String>, parts: &[&str]) {
@@ -141,18 +158,33 @@ impl Sites {
         rusqlite::Connection::open(self.path(&format!("{site}/site.db"))).unwrap()
     }
 
+    /// Noise is keyed by the sites' seeds and epochs, so fixing both in the homes seeds a test. This comes first.
+    pub fn fix_seeds(&mut self) {
+        for (name, seed) in self.names.iter().zip((1u8..).map(|byte| [byte; 32])) {
+            let identity = weft::identity::Identity::new(name.clone(), seed);
+            let (key, seal) = (identity.public(), identity.derive("weft ledger seal", blake3::hash(b"[]").as_bytes()));
+            self.database(name).execute("UPDATE identity SET seed = ?, key = ?", (seed, key.0)).unwrap();
+            self.database(name).execute("UPDATE state SET ledger_seal = ?", [seal]).unwrap();
+            self.charter["sites"][name]["key"] = json!(key);
+        }
+    }
+
+    pub fn fix_epochs(&self) {
+        for name in &self.names {
+            let mut info = weft::home::Home::open(self.path(name).as_ref()).unwrap().snapshot_info().unwrap().unwrap();
+            info.epoch = [3; 32];
+            self.database(name)
+                .execute("UPDATE snapshot SET epoch = ?, checksum = ?", (info.epoch, info.checksum()))
+                .unwrap();
+        }
+    }
+
     pub fn session_files(&self, site: &str) -> Vec<PathBuf> {
         std::fs::read_dir(self.path(&format!("{site}/sessions"))).unwrap().map(|entry| entry.unwrap().path()).collect()
     }
 
     pub fn call_with(&self, site: &str, command: &str, request: &[u8]) -> Result<Value, String> {
-        let output = weft(&[command, "--home", &self.path(site)], request);
-        let response: Value = serde_json::from_slice(&output.stdout).unwrap();
-        assert_eq!(output.status.success(), response.get("error").is_none());
-        match response.get("error") {
-            Some(error) => Err(format!("{}: {}", error["code"].as_str().unwrap(), error["message"].as_str().unwrap())),
-            None => Ok(response),
-        }
+        response(weft(&[command, "--home", &self.path(site)], request))
     }
 
     pub fn call(&self, site: &str, command: &str, request: &Value) -> Result<Value, String> {
@@ -199,6 +231,27 @@ impl Sites {
 
     pub fn study(&self, study: &Value) -> Result<Outcome, String> {
         self.session("step", study, &Value::Null)
+    }
+
+    /// Relays `turns` turns of a study and walks away.
+    pub fn abandon(&self, study: &Value, turns: u64) -> Result<Outcome, String> {
+        self.relay(
+            |_| json!({"job": study}),
+            |site, request| {
+                if request["turn"] == turns { Err("abandoned".into()) } else { self.call(site, "step", request) }
+            },
+        )
+    }
+
+    pub fn back_up(&self, site: &str) {
+        self.run(site, &["backup", &self.path(&format!("{site}.backup"))]).unwrap();
+    }
+
+    /// Loses the site's database, and brings back its backup.
+    pub fn restore(&self, site: &str) {
+        std::fs::remove_file(self.path(&format!("{site}/site.db"))).unwrap();
+        self.run(site, &["restore", &self.path(&format!("{site}.backup"))]).unwrap();
+        self.run(site, &["resume"]).unwrap();
     }
 
     /// Runs `plan`, `verify` or `report` on the charter and a document.
@@ -266,20 +319,32 @@ pub fn two_sites(at_a: std::ops::Range<usize>, at_b: std::ops::Range<usize>, fie
         "bmi": {"site": "b", "bounds": [15, 45]},
     });
     let sites = Sites::new(&[at_a.len().max(200), at_b.len().max(200)], merged(&json!({"columns": columns}), fields));
-    let rows = |patients: Vec<usize>, row: fn(usize) -> String| {
-        patients.into_iter().map(|at| format!("p{at},{}\n", row(at))).collect::<String>()
-    };
+    reload(&sites, "a", at_a);
+    reload(&sites, "b", at_b);
     sites
-        .load("a", "id,sex,age\n".to_owned() + &rows(at_a.collect(), |at| format!("{},{}", sex(at), age(at))), &[])
-        .unwrap();
-    sites
-        .load(
-            "b",
-            "id,smoker,bmi\n".to_owned() + &rows(at_b.rev().collect(), |at| format!("{},{}", smoker(at), bmi(at))),
-            &[],
-        )
-        .unwrap();
-    sites
+}
+
+/// For [`two_sites`]: a charter under which a study takes little time.
+pub fn small_charter(fields: Value) -> Value {
+    let capacity = json!({"capacity": 16});
+    merged(
+        &json!({"sites": {"a": capacity, "b": capacity}, "privacy": {"link_epsilon": 50, "total_epsilon": 1e5}}),
+        fields,
+    )
+}
+
+/// A file for one of [`two_sites`], or for a site with no columns.
+pub fn file_of(site: &str, patients: std::ops::Range<usize>) -> String {
+    match site {
+        "a" => patients.fold("id,sex,age\n".into(), |file, at| file + &format!("p{at},{},{}\n", sex(at), age(at))),
+        _ => patients
+            .rev()
+            .fold("id,smoker,bmi\n".into(), |file, at| file + &format!("p{at},{},{}\n", smoker(at), bmi(at))),
+    }
+}
+
+pub fn reload(sites: &Sites, site: &str, patients: std::ops::Range<usize>) {
+    sites.load(site, file_of(site, patients), &[]).unwrap();
 }
 
 pub fn sex(patient: usize) -> &'static str {

@@ -10,7 +10,8 @@
 //! is rolled back, as by a restored disk, therefore sends the same bytes again, as long as its steps read the same
 //! things. A protocol that reads anything from outside the session must have all sites confirm it before data moves.
 //!
-//! Each ordered pair of sites has one byte stream. Every message's length is public, so there is no framing.
+//! Each ordered pair of sites has one byte stream. Every message's length is public, and all but a few follow from
+//! the job, so those have no framing.
 
 mod runner;
 mod traffic;
@@ -24,6 +25,8 @@ pub use traffic::Traffic;
 
 use crate::random::{Random, Seed, hash};
 use crate::{Error, Result, Site, codec};
+
+const MAX_SIZED_BYTES: u64 = 1 << 30;
 
 /// Named byte strings that live as long as the session.
 pub trait Blobs {
@@ -59,6 +62,12 @@ pub struct Step<'a> {
 impl Step<'_> {
     pub fn send(&mut self, to: Site, message: &[u8]) -> Result<()> {
         self.runner.outgoing[to].push(self.blobs, message)
+    }
+
+    /// For a message whose length the recipient can't work out. It must not depend on a patient's data.
+    pub fn send_sized(&mut self, to: Site, message: &[u8]) -> Result<()> {
+        self.send(to, &(message.len() as u64).to_le_bytes())?;
+        self.send(to, message)
     }
 
     /// Sends to every other site.
@@ -127,6 +136,23 @@ impl Io<'_> {
         body: impl FnOnce(&mut Step, Vec<Vec<u8>>) -> Result<T>,
     ) -> Result<T> {
         let needs: Vec<_> = self.step.runner.peers().into_iter().map(|peer| (peer, length)).collect();
+        self.gather(&needs, body)
+    }
+
+    /// A step that takes what each of some distinct sites sent with [`Step::send_sized`].
+    pub fn gather_sized<T: Serialize + DeserializeOwned>(
+        &mut self,
+        from: &[Site],
+        body: impl FnOnce(&mut Step, Vec<Vec<u8>>) -> Result<T>,
+    ) -> Result<T> {
+        let needs: Vec<(Site, usize)> =
+            self.gather(&Vec::from_iter(from.iter().map(|&site| (site, 8))), |_, lengths| {
+                let need = |(&site, length): (&Site, Vec<u8>)| match u64::from_le_bytes(codec::array(&length)?) {
+                    length @ ..=MAX_SIZED_BYTES => Ok((site, length as usize)),
+                    _ => Err(Error::Peer("a message is too long")),
+                };
+                from.iter().zip(lengths).map(need).collect()
+            })?;
         self.gather(&needs, body)
     }
 

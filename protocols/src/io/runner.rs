@@ -131,6 +131,6 @@ impl Runner {
 
     pub fn progress(&self) -> Progress {
         let done = (self.consumed() + self.outgoing.iter().map(|queue| queue.head).sum::<usize>()) as u64;
-        Progress { stage: self.stage.clone(), done, total: self.expected }
+        Progress { stage: self.stage.clone(), done, total: self.expected.max(done) }
     }
 }

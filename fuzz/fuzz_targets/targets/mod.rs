@@ -1,0 +1,117 @@
+//! What each target does with an input. None may panic. tests/corpus.rs replays the corpus through the same code.
+
+mod message;
+mod sites;
+
+use serde_json::{Value, json};
+use sites::{COMMANDS, Sites};
+use weft::charter::Charter;
+use weft::report::Report;
+use weft::report::forecast::Forecast;
+use weft::session::DEFAULT_MAX_BYTES;
+use weft::session::envelope::Envelope;
+use weft::study::{Release, Study, words};
+use weft::syntax::{self, canonical, from_base64, to_base64};
+
+thread_local! {
+    static SITES: Sites = Sites::new();
+}
+
+pub fn run(target: &str, input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    SITES.with(|sites| match target {
+        "request" => request(sites, input),
+        "envelope" => envelope(sites, input),
+        "message" => message::run(sites, input),
+        "charter" => charter(&text),
+        "study" => study(sites, &text),
+        "program" => program(sites, &text),
+        "release" => release(sites, &text),
+        _ => panic!("no target {target}"),
+    })
+}
+
+/// The first byte picks the command, and each line is a request.
+fn request(sites: &Sites, input: &[u8]) {
+    let Some((&command, lines)) = input.split_first() else { return };
+    let homes = sites.fresh();
+    for line in lines.split(|&byte| byte == b'\n').take(4) {
+        let command = COMMANDS[usize::from(command) % COMMANDS.len()];
+        let first = sites::respond(&homes[0], command, line);
+        assert_eq!(first, sites::respond(&homes[0], command, line));
+    }
+}
+
+/// A JSON merge patch on each of b's first envelopes to a. With `"resign": true` b signs the result, and `"body"` is
+/// then XORed into the true one. Anything else that is changed must be refused.
+fn envelope(sites: &Sites, input: &[u8]) {
+    let Ok(patches) = serde_json::from_slice::<Vec<serde_json::Map<String, Value>>>(input) else { return };
+    let homes = sites.fresh();
+    let call = |site: usize, request: Value| sites::respond(&homes[site], "triples", request.to_string().as_bytes());
+    let (job, _) = sites::job("triples", 0);
+    let mut outboxes =
+        [0, 1, 2].map(|site| call(site, json!({"session": "s", "turn": 0, "job": job}))["outbox"].take());
+    for (turn, mut patch) in (1..4).zip(patches) {
+        let inbox = |name: &str| -> Vec<Value> {
+            outboxes.iter().flat_map(syntax::items).filter(|envelope| envelope["to"] == name).cloned().collect()
+        };
+        let mut inboxes = ["a", "b", "c"].map(inbox);
+        let Some(honest) = inboxes[0].first().cloned() else { return };
+        let (resign, mask) = (patch.remove("resign").is_some(), patch.get("body").cloned().unwrap_or_default());
+        patch
+            .into_iter()
+            .filter(|(key, _)| honest.get(key).is_some())
+            .for_each(|(key, value)| inboxes[0][0][key] = value);
+        if let (true, Ok(changed)) = (resign, serde_json::from_value::<Envelope>(inboxes[0][0].clone())) {
+            let mut body = honest["body"].as_str().and_then(from_base64).unwrap_or_default();
+            body.iter_mut().zip(mask.as_str().unwrap_or_default().bytes()).for_each(|(byte, mask)| *byte ^= mask & 31);
+            inboxes[0][0] = json!(changed.header.sign(&homes[1].identity, &body));
+        }
+        let mut responses =
+            [0, 1, 2].map(|site| call(site, json!({"session": "s", "turn": turn, "inbox": inboxes[site]})));
+        assert!(resign || inboxes[0][0] == honest || responses[0]["error"].is_object());
+        outboxes = responses.each_mut().map(|response| response["outbox"].take());
+    }
+}
+
+/// Its canonical form is a charter with the same digest, and a count under it can be planned or is refused.
+fn charter(text: &str) {
+    let Ok(charter) = Charter::parse(text) else { return };
+    assert_eq!(Charter::parse(&canonical(&charter)).map(|again| again.digest()).ok(), Some(charter.digest()));
+    charter
+        .privacy
+        .iter()
+        .for_each(|privacy| drop(privacy.account(&[weft::home::Debit::for_linkage([0; 32], privacy).cost])));
+    if charter.sites.values().all(|pin| pin.capacity < 100_000) {
+        let _ = Forecast::new(&json!({"statistics": [{"type": "count"}]}), &charter, DEFAULT_MAX_BYTES);
+    }
+}
+
+fn study(sites: &Sites, text: &str) {
+    let Ok((study, value)) = syntax::parse(text).and_then(|value| Ok((Study::new(&value, &sites.charter)?, value)))
+    else {
+        return;
+    };
+    assert_eq!(Study::new(&json!(study), &sites.charter).map(|again| canonical(&again)).ok(), Some(canonical(&study)));
+    assert!(words::describe(&study, &sites.charter).is_ok());
+    let _ = Forecast::new(&value, &sites.charter, DEFAULT_MAX_BYTES).map(|forecast| forecast.text());
+}
+
+fn program(sites: &Sites, text: &str) {
+    if let Ok(program) = syntax::parse(text) {
+        let _ = weft::kernel::program::Compiled::new(&program, &sites.charter);
+    }
+}
+
+/// As it stands, and then signed by all sites, so that what lies behind the signatures is reached too.
+fn release(sites: &Sites, text: &str) {
+    let Ok(mut release) = syntax::parse(text) else { return };
+    let _ = Release::verify(&release, &sites.charter);
+    let Some(content) = release.get_mut("content").filter(|content| content.is_object()) else { return };
+    content["charter"] = to_base64(&sites.charter.digest()).into();
+    let digest = Release::digest(content);
+    let sign = |identity: &weft::identity::Identity| (identity.name.clone(), to_base64(&identity.sign(&digest)).into());
+    release["signatures"] = Value::Object(sites.originals.iter().map(|home| sign(&home.identity)).collect());
+    let report = Release::verify(&release, &sites.charter).and_then(|content| Report::new(&content, &sites.charter));
+    let _ = report.map(|report| report.text(None));
+}

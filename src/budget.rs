@@ -1,0 +1,109 @@
+//! What releases cost together, and whether that fits a lifetime budget. docs/budget.md has the argument.
+
+use std::collections::BTreeMap;
+
+use num_bigint::BigInt;
+use num_rational::BigRational;
+use num_traits::{One, Zero};
+use serde::{Deserialize, Serialize};
+use weft_circuits::noise::calibrate::{self, Guarantee};
+
+use crate::charter::Privacy;
+use crate::decimal::Decimal;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Accounting {
+    /// Epsilons add up, and so do deltas.
+    #[default]
+    Basic,
+    /// A Rényi filter, which allows more releases when they are many and small.
+    Renyi,
+}
+
+/// One release or linkage is (`epsilon`, `delta`)-private. The rest lets the Rényi filter charge it less.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cost {
+    pub epsilon: Decimal,
+    pub delta: Decimal,
+    /// With ideal noise it is ρ-zCDP, or without this purely ε-private.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rho: Option<Decimal>,
+    /// Its noise is within 2^-this of the ideal. A linkage makes no such claim.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub distance_bits: Option<usize>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Spent {
+    pub epsilon: Decimal,
+    pub delta: Decimal,
+}
+
+impl Cost {
+    /// The δ that its distance from ideal noise adds to a guarantee of `epsilon`, if that is within its own.
+    fn rounding(&self, epsilon: &Decimal) -> Option<BigRational> {
+        Some(calibrate::distance_cost(epsilon.exact(), self.distance_bits?)).filter(|cost| cost <= self.delta.exact())
+    }
+
+    /// The δ that goes with its ε.
+    fn least_delta(&self) -> BigRational {
+        self.rounding(&self.epsilon).filter(|_| self.rho.is_none()).unwrap_or_else(|| self.delta.exact().clone())
+    }
+}
+
+impl Privacy {
+    /// The guarantee that the ledger shows for `costs`, and whether it is within the totals.
+    pub fn account(&self, costs: &[Cost]) -> (Spent, bool) {
+        let (total, total_delta) = (self.total_epsilon.exact(), self.total_delta.exact());
+        let sum = |part: &dyn Fn(&Cost) -> BigRational| costs.iter().map(part).sum::<BigRational>();
+        let epsilon = sum(&|cost| cost.epsilon.exact().clone());
+        let verdict = |epsilon: BigRational, delta: BigRational, share: u8| {
+            let fits = epsilon <= *total && &delta * BigInt::from(share) <= *total_delta;
+            (Spent { epsilon: Decimal::at_least(&epsilon, 12), delta: Decimal::at_least(&delta, 60) }, fits)
+        };
+        if self.accounting == Accounting::Basic {
+            let (spent, fits) = verdict(epsilon.clone(), sum(&|cost| cost.delta.exact().clone()), 1);
+            return (Spent { epsilon: Decimal::from_exact(epsilon), ..spent }, fits);
+        }
+        let added = verdict(epsilon, sum(&Cost::least_delta), 2);
+        let filtered = self.renyi(costs).map(|(epsilon, delta)| verdict(epsilon, delta, 2));
+        filtered.into_iter().chain([added]).min_by_key(|(spent, fits)| (!fits, spent.clone())).unwrap_or_default()
+    }
+
+    /// The order follows from the totals alone, which keeps the filter valid when studies are chosen adaptively.
+    fn renyi(&self, costs: &[Cost]) -> Option<(BigRational, BigRational)> {
+        let target = self.renyi_target()?;
+        let (order, rho) = target.order();
+        let (mut epsilon, mut delta) = (&target.epsilon - &order * rho, target.delta);
+        let mut of_pure = BTreeMap::new();
+        for cost in costs {
+            let (divergence, failure) = match cost.rho.as_ref().zip(cost.rounding(&self.total_epsilon)) {
+                Some((rho, rounding)) => (&order * rho.exact(), rounding),
+                None => {
+                    let pure = of_pure.entry(&cost.epsilon);
+                    (pure.or_insert_with(|| calibrate::renyi(cost.epsilon.exact(), &order)).clone(), cost.least_delta())
+                }
+            };
+            (epsilon, delta) = (epsilon + divergence, delta + failure);
+        }
+        Some((epsilon.max(BigRational::zero()), delta))
+    }
+
+    /// What the Rényi filter converts to. None for totals that allow no study at all.
+    fn renyi_target(&self) -> Option<Guarantee> {
+        let delta = self.total_delta.exact().min(&BigRational::one()) / BigInt::from(4);
+        let usable = self.total_epsilon >= Decimal::new(1, -3) && self.total_delta >= Decimal::new(1, -40);
+        usable.then(|| Guarantee { epsilon: self.total_epsilon.exact().clone(), delta })
+    }
+
+    /// How close to ideal a release's noise is drawn. The Rényi filter charges that distance at the lifetime ε.
+    pub fn distance_bits(&self, epsilon: &Decimal) -> usize {
+        let (epsilon, spare) = match self.accounting {
+            Accounting::Basic => (epsilon, 0),
+            Accounting::Renyi => (epsilon.max(&self.total_epsilon), 16),
+        };
+        let guarantee = Guarantee { epsilon: epsilon.exact().clone(), delta: self.delta.exact().clone() };
+        (guarantee.distance_bits() + spare).max(weft_circuits::noise::DEFAULT_DISTANCE_BITS)
+    }
+}

@@ -1,0 +1,185 @@
+//! The commands by which a custodian stays in charge, and an auditor checks.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::{Format, HomeOption, pretty, print, say};
+use crate::charter::Charter;
+use crate::error::{Result, error, require};
+use crate::files::Draft;
+use crate::home::{Home, Log};
+use crate::study::{Study, words};
+use crate::syntax::{self, to_base64};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Show a study in plain words, and approve it
+    Approve(Approve),
+    /// Set whether each study needs `weft approve`
+    Policy {
+        #[command(flatten)]
+        home: HomeOption,
+        #[arg(long, value_enum)]
+        approval: Approval,
+    },
+    /// Refuse every request until `weft resume`
+    Pause(HomeOption),
+    /// Answer requests again
+    Resume(HomeOption),
+    /// Erase all of the site's sessions now, and the data that they hold
+    Cancel(HomeOption),
+    /// Print the signed record of what the site did and refused
+    Log {
+        #[command(flatten)]
+        home: HomeOption,
+        /// json is what `weft audit` checks
+        #[arg(long, value_enum, default_value_t)]
+        format: Format,
+    },
+    /// Check that a site's log is whole and signed by its key in the charter
+    Audit { charter: PathBuf, log: PathBuf },
+    /// Print a stored release
+    Export {
+        #[command(flatten)]
+        home: HomeOption,
+        /// Its id as `weft status` shows it, or the start of that
+        #[arg(allow_hyphen_values = true)]
+        id: String,
+        /// Print the charter that it verifies against instead
+        #[arg(long)]
+        charter: bool,
+        /// Where to save it [default: stdout]
+        #[arg(long)]
+        out: Option<PathBuf>,
+    },
+    /// Copy the site's key, data, ledger, releases and log to a new file
+    Backup {
+        #[command(flatten)]
+        home: HomeOption,
+        file: PathBuf,
+    },
+    /// Make a home from a backup
+    Restore {
+        #[command(flatten)]
+        home: HomeOption,
+        file: PathBuf,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Approval {
+    Required,
+    None,
+}
+
+#[derive(clap::Args)]
+pub struct Approve {
+    #[command(flatten)]
+    home: HomeOption,
+    study: PathBuf,
+    /// Only show it
+    #[arg(long, conflicts_with = "revoke")]
+    dry_run: bool,
+    /// Withdraw the approval
+    #[arg(long)]
+    revoke: bool,
+    /// Don't ask, even at a terminal
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Command {
+    pub fn run(self) -> Result<()> {
+        let done = |message: &str| print(format!("{message}\n").as_bytes());
+        match self {
+            Command::Approve(approve) => done(approve.run()?),
+            Command::Policy { home, approval } => {
+                let required = approval == Approval::Required;
+                home.open()?.set_needs_approval(required)?;
+                done(if required { "Each study needs `weft approve`." } else { "Studies need no approval." })
+            }
+            Command::Pause(home) => home.open()?.set_paused(true).and_then(|()| done("Paused until `weft resume`.")),
+            Command::Resume(home) => home.open()?.set_paused(false).and_then(|()| done("The site answers again.")),
+            Command::Cancel(home) => home.open()?.cancel_sessions(),
+            Command::Log { home, format } => format.print(&home.open()?.export_log()?, log_text),
+            Command::Audit { charter, log: path } => {
+                let (charter, log): (_, Log) = (Charter::read(&charter)?, syntax::typed(&syntax::read(&path)?)?);
+                charter.site(&log.site)?;
+                log.verify(&charter.sites[&log.site].key).map_err(|cause| cause.at(path.display()))?;
+                print(log_text(&log).as_bytes())?;
+                done(&format!("All {} entries are signed by {}, and none is missing.", log.entries.len(), log.site))
+            }
+            Command::Export { home, id, charter, out } => {
+                let text = export(&home.open()?, &id, charter)?;
+                out.map_or_else(|| print(text.as_bytes()), |out| Draft::beside(&out)?.replace(text.as_bytes()))
+            }
+            Command::Backup { home, file } => {
+                home.open()?.back_up(&file)?;
+                done("Backed up. The file holds the site's secret key and its patients' data, unencrypted.")
+            }
+            Command::Restore { home, file } => {
+                let home = Home::restore(&home.folder()?, &file)?;
+                done(&format!(
+                    "Restored {}, paused. Check `weft status`, adopt any newer charter, and run `weft resume`.\n\
+                     Its next study takes over from its peers what it has spent since the backup.",
+                    home.identity.name
+                ))
+            }
+        }
+    }
+}
+
+impl Approve {
+    fn run(self) -> Result<&'static str> {
+        let home = self.home.open()?;
+        let charter = home.charter()?;
+        let study =
+            Study::new(&syntax::read(&self.study)?, &charter).map_err(|cause| cause.at(self.study.display()))?;
+        let (spent, total) = (home.spent()?.epsilon, &charter.privacy()?.total_epsilon);
+        let text = words::describe(&study, &charter)?;
+        print(format!("{text}This site has spent epsilon {spent} of its lifetime {total}.\n\n").as_bytes())?;
+        if self.dry_run {
+            return Ok("This was a dry run: nothing changed.");
+        }
+        if std::io::stdin().is_terminal() && !self.yes && !self.revoke {
+            say("Approve it? [y/N]");
+            let answer = std::io::stdin().lines().next().and_then(|line| line.ok()).unwrap_or_default();
+            require!(matches!(answer.trim(), "y" | "Y" | "yes"), NotAllowed, "the study was not approved");
+        }
+        home.set_approved(&charter, &study, !self.revoke)?;
+        Ok(match (home.needs_approval()?, self.revoke) {
+            (true, false) => "Approved under this charter, for this snapshot and later ones.",
+            (true, true) => "The approval is withdrawn.",
+            (false, _) => "Noted, but this site runs any study until `weft policy --approval required`.",
+        })
+    }
+}
+
+fn export(home: &Home, start: &str, charter: bool) -> Result<String> {
+    let mut ids = home.releases()?;
+    ids.retain(|id| to_base64(id).starts_with(start));
+    let [id] = &ids[..] else {
+        return Err(error!(
+            BadRequest,
+            "{} stored releases have an id that starts {start:?}; see `weft status`",
+            ids.len()
+        ));
+    };
+    let stored =
+        home.release(id)?.ok_or_else(|| error!(CorruptState, "that release is damaged; run its study again"))?;
+    Ok(if charter { stored.charter } else { pretty(&stored.release) })
+}
+
+/// Details are shown as JSON, so that what a caller wrote can't pass for another line.
+fn log_text(log: &Log) -> String {
+    let line = |entry: &Value| {
+        let header = ["seq", "time", "event", "previous"];
+        let details = entry.as_object().into_iter().flatten().filter(|(key, _)| !header.contains(&key.as_str()));
+        let details: String = details.map(|(key, value)| format!("  {key}={value}")).collect();
+        let [time, event] = ["time", "event"].map(|key| entry[key].as_str().unwrap_or_default());
+        format!("{time}  {event:7}{details}").trim_end().replace(char::is_control, "\u{fffd}") + "\n"
+    };
+    log.entries.iter().map(|signed| line(&signed.entry)).collect()
+}

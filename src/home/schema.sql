@@ -1,0 +1,40 @@
+CREATE TABLE identity (name TEXT NOT NULL, seed BLOB NOT NULL, key BLOB NOT NULL);
+
+-- One row.
+CREATE TABLE state (
+    charter BLOB, paused INTEGER NOT NULL, needs_approval INTEGER NOT NULL,
+    ledger_seal BLOB NOT NULL, log_length INTEGER NOT NULL, log_head BLOB NOT NULL
+);
+INSERT INTO state VALUES (NULL, 0, 0, zeroblob(32), 0, zeroblob(32));
+
+-- Every charter is kept, since a release verifies only against its own.
+CREATE TABLE charters (digest BLOB PRIMARY KEY, text TEXT NOT NULL);
+CREATE TABLE approvals (digest BLOB PRIMARY KEY);
+
+CREATE TABLE snapshot (
+    epoch BLOB NOT NULL, schema TEXT NOT NULL, patients INTEGER NOT NULL, id_columns INTEGER NOT NULL,
+    digest BLOB NOT NULL, checksum BLOB NOT NULL
+);
+CREATE TABLE snapshot_parts (position INTEGER PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE link (id BLOB NOT NULL, digest BLOB NOT NULL, slots BLOB NOT NULL, checksum BLOB NOT NULL);
+CREATE TABLE releases (id BLOB PRIMARY KEY, charter BLOB NOT NULL, json BLOB NOT NULL);
+
+CREATE TABLE debits (
+    id BLOB PRIMARY KEY, cost TEXT NOT NULL, signatures TEXT NOT NULL, inherited INTEGER NOT NULL,
+    time INTEGER NOT NULL, purpose TEXT NOT NULL
+);
+CREATE TABLE reservations (id BLOB NOT NULL, cost TEXT NOT NULL, session TEXT NOT NULL, expires INTEGER NOT NULL);
+
+-- `free_for` is the caller, for an entry that cost no budget.
+CREATE TABLE log (
+    seq INTEGER PRIMARY KEY, time INTEGER NOT NULL, free_for TEXT, signature TEXT NOT NULL, entry TEXT NOT NULL
+);
+CREATE INDEX log_by_caller ON log (free_for, time);
+CREATE TABLE unlisted (caller TEXT NOT NULL, event TEXT NOT NULL, count INTEGER NOT NULL, PRIMARY KEY (caller, event));
+
+CREATE TABLE sessions (
+    file TEXT PRIMARY KEY, command TEXT NOT NULL, expires INTEGER NOT NULL, open INTEGER NOT NULL,
+    bytes INTEGER NOT NULL
+);
+CREATE INDEX sessions_by_expiry ON sessions (expires);
+CREATE INDEX sessions_by_command ON sessions (command, open);

@@ -1,0 +1,49 @@
+/* Preloaded into weft by the tests, so that the binary needs no test hook. With KILL_AT=n the process dies just
+ * before its nth commit point: a sync, an unlink, or its response. With KILL_WRITE=n it dies in the middle of its
+ * nth write to a file, and with FULL_AT=n the disk is full from that write on. */
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static int reached(const char *name, int count) {
+    const char *limit = getenv(name);
+    return limit && count >= atoi(limit);
+}
+
+static void commit_point(void) {
+    static int count;
+    if (reached("KILL_AT", ++count)) raise(SIGKILL);
+}
+
+int fsync(int file) {
+    commit_point();
+    /* A killed process loses nothing that it wrote, so the tests need not wait for the disk. */
+    return file < 0 ? -1 : 0;
+}
+
+int fdatasync(int file) { return fsync(file); }
+
+int unlink(const char *path) {
+    commit_point();
+    return syscall(SYS_unlinkat, AT_FDCWD, path, 0);
+}
+
+ssize_t write(int file, const void *bytes, size_t length) {
+    if (file == STDOUT_FILENO) commit_point();
+    return syscall(SYS_write, file, bytes, length);
+}
+
+ssize_t pwrite(int file, const void *bytes, size_t length, off_t offset) {
+    static int count;
+    if (reached("FULL_AT", ++count)) return errno = ENOSPC, -1;
+    int dies = reached("KILL_WRITE", count);
+    ssize_t written = syscall(SYS_pwrite64, file, bytes, dies ? length / 2 : length, offset);
+    if (dies) raise(SIGKILL);
+    return written;
+}
+
+ssize_t pwrite64(int file, const void *bytes, size_t length, off_t offset) { return pwrite(file, bytes, length, offset); }
