@@ -38,6 +38,10 @@ pub enum Forecast {
         cost: Cost,
     },
     Study {
+        /// Its digest.
+        charter: String,
+        /// In canonical form, as its release will have it.
+        study: Study,
         epsilon: f64,
         delta: f64,
         link_epsilon: f64,
@@ -89,6 +93,8 @@ impl Forecast {
             }
         }
         Ok(Forecast::Study {
+            charter: crate::syntax::to_base64(&charter.digest()),
+            study: study.clone(),
             epsilon: study.epsilon().to_f64(),
             delta: privacy.delta.to_f64(),
             link_epsilon: privacy.link_epsilon.to_f64(),
