@@ -1,0 +1,73 @@
+"""Private studies across sites that may not pool their data. The work is done by the `weft` binary."""
+
+from .analyst import Consortium, connect, plan
+from .binary import binary_path, capabilities
+from .errors import (
+    BadEnvelope,
+    BadRequest,
+    BinaryRefused,
+    BoundExceeded,
+    BudgetExhausted,
+    Busy,
+    CharterMismatch,
+    CorruptState,
+    JobMismatch,
+    NoData,
+    NoResponse,
+    NotAllowed,
+    PeerNotRecognized,
+    Stalled,
+    TooLarge,
+    TurnConflict,
+    UnknownSession,
+    WeftError,
+)
+from .home import Home, audit
+from .integers import from_fixed, to_fixed
+from .kernel import Outputs, Slots, Triples, compute, psi, psi_slots, triples
+from .party import Party, relay
+from .release import Release, report, verify
+from .sites import Site
+
+__all__ = [
+    "BadEnvelope",
+    "BadRequest",
+    "BinaryRefused",
+    "BoundExceeded",
+    "BudgetExhausted",
+    "Busy",
+    "CharterMismatch",
+    "Consortium",
+    "CorruptState",
+    "Home",
+    "JobMismatch",
+    "NoData",
+    "NoResponse",
+    "NotAllowed",
+    "Outputs",
+    "Party",
+    "PeerNotRecognized",
+    "Release",
+    "Site",
+    "Slots",
+    "Stalled",
+    "TooLarge",
+    "Triples",
+    "TurnConflict",
+    "UnknownSession",
+    "WeftError",
+    "audit",
+    "binary_path",
+    "capabilities",
+    "compute",
+    "connect",
+    "from_fixed",
+    "plan",
+    "psi",
+    "psi_slots",
+    "relay",
+    "report",
+    "to_fixed",
+    "triples",
+    "verify",
+]

@@ -1,0 +1,48 @@
+"""The analyst's commands."""
+
+import os
+from collections.abc import Mapping
+
+from .commands import Document, File, Json, absolute, call, encode, located, parsed, read
+from .errors import BadRequest, JobMismatch
+from .loop import drive
+from .release import Release
+from .sites import Site
+
+
+def plan(charter: Document, job: Document, *, max_bytes: int | None = None) -> Json:
+    """The noise to expect, the budget, bytes and rounds of a study or a program. It needs no data and no site."""
+    return parsed(call("plan", located(charter), located(job), max_bytes=max_bytes, format="json"))
+
+
+class Consortium:
+    """A charter and the way to each of its sites. No site is contacted until `run`, and none stays open after it."""
+
+    def __init__(self, charter: Document, sites: Mapping[str, Site], *, max_bytes: int | None = None) -> None:
+        self.charter, self.sites, self.max_bytes = read(charter), dict(sites), max_bytes
+
+    def plan(self, study: Document) -> Json:
+        return parsed(call("plan", self.charter, located(study), max_bytes=self.max_bytes, format="json"))
+
+    def run(self, study: Document, *, out: File | None = None, progress: bool = True) -> Release:
+        """Relays the study, and returns its release once that is verified and answers what was asked."""
+        planned = self.plan(study)
+        if "study" not in planned:
+            raise BadRequest("this is a program for `compute`, not a study")
+        # A bad path is found before any budget is spent.
+        file = None if out is None else absolute(out)
+        if file and (file.is_dir() or not os.access(file if file.exists() else f"{file.parent}/.", os.W_OK)):
+            raise BadRequest(f"the release can't be saved as {file}")
+        opening = {"job": planned["study"]} | ({} if self.max_bytes is None else {"max_bytes": self.max_bytes})
+        results = drive(self.sites, opening, planned["charter"], progress)
+        release = Release(self.charter, encode(next(iter(results.values()))))
+        if release.content["study"] != planned["study"]:
+            raise JobMismatch("the release answers another study")
+        if file:
+            release.save(file)
+        return release
+
+
+def connect(charter: Document, sites: Mapping[str, Site], *, max_bytes: int | None = None) -> Consortium:
+    """A site is a `Home` or a `Path`, a shell command, a list of arguments, or a callable from request to response."""
+    return Consortium(charter, sites, max_bytes=max_bytes)

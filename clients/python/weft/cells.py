@@ -1,0 +1,83 @@
+"""Writes a DataFrame as the text that `weft load` reads, so that ids and values keep their meaning."""
+
+import csv
+import datetime
+import io
+import math
+import re
+from collections.abc import Collection, Iterable
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .errors import BadRequest
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if isinstance(value, float | np.floating):
+        # A gap turns a column of integers into floats. `str` is the shortest text for the value's own width.
+        return "" if math.isnan(value) else str(int(value)) if _is_exact_integer(value) else str(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if pd.isna(value) is True:
+        return ""
+    if isinstance(value, datetime.date | np.datetime64):
+        return str(value.isoformat() if isinstance(value, datetime.date) else value.astype("datetime64[D]"))[:10]
+    return format(value, "f") if isinstance(value, Decimal) else str(value)
+
+
+def _is_exact_integer(value: Any) -> bool:
+    """Whether no other integer could have been rounded to this float."""
+    bits = 53 if isinstance(value, float) else int(np.finfo(value.dtype).nmant) + 1
+    return bool(value.is_integer()) and abs(int(value)) < 2**bits
+
+
+def _values(column: Iterable[Any]) -> Iterable[Any]:
+    """Each value in its own type: pandas would widen a float32, and hide what it has lost."""
+    if not isinstance(column, pd.Series | pd.Index):
+        return column
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        levels = [*_values(column.dtype.categories), None]
+        return [levels[code] for code in pd.Categorical(column).codes.tolist()]
+    return np.asarray(column) if pd.api.types.is_float_dtype(column.dtype) else column.tolist()
+
+
+def id_texts(ids: Iterable[Any], name: str) -> list[str]:
+    """Nobody can see a failed match, so a float that may not be the id it once was is refused."""
+    texts = []
+    for at, value in enumerate(_values(ids)):
+        if isinstance(value, float | np.floating) and not (math.isnan(value) or _is_exact_integer(value)):
+            raise BadRequest(
+                f"the id at position {at} of {name!r} is a float that is not whole or may have lost digits; "
+                "read the ids as text, with dtype=str"
+            )
+        texts.append(_text(value))
+    return texts
+
+
+def to_csv(frame: pd.DataFrame, ids: Collection[str]) -> bytes:
+    columns: list[tuple[str, Iterable[Any]]] = [(str(name), column) for name, column in frame.items()]
+    for level, name in enumerate(frame.index.names):
+        if name is not None and name not in frame.columns:
+            columns.append((str(name), frame.index.get_level_values(level)))
+    names = [name for name, _ in columns]
+    if lacking := [name for name in ids if name not in names]:
+        raise BadRequest(f"the DataFrame has no column or index named {lacking[0]!r}; it has {names}")
+    # A line break means no more than a space in a level, and in a note it could pass for a stray quote's rows.
+    breaks = re.compile(r"[\r\n]")
+    cells = [
+        id_texts(column, name) if name in ids else [breaks.sub(" ", _text(value)) for value in _values(column)]
+        for name, column in columns
+    ]
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n")
+    writer.writerow(names)
+    writer.writerows(zip(*cells))
+    # What is not Unicode reaches the binary, which refuses it only in a column that it uses.
+    return text.getvalue().encode(errors="surrogatepass")

@@ -1,0 +1,93 @@
+"""One exception class for each of the binary's error codes, and three for what the client finds itself."""
+
+import re
+
+
+class WeftError(Exception):
+    """`code` is the error's code, and `site` the name of the site that a relay got it from, if any."""
+
+    code = "error"
+    site: str | None = None
+
+    def __str__(self) -> str:
+        # Another site may have written the message, and must not steer the terminal.
+        message = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "\ufffd", super().__str__())
+        return f"{self.site}: {message}" if self.site else message
+
+
+class BadRequest(WeftError):
+    code = "bad_request"
+
+
+class BadEnvelope(WeftError):
+    code = "bad_envelope"
+
+
+class TooLarge(WeftError):
+    code = "too_large"
+
+
+class PeerNotRecognized(WeftError):
+    code = "peer_not_recognized"
+
+
+class CharterMismatch(WeftError):
+    code = "charter_mismatch"
+
+
+class JobMismatch(WeftError):
+    code = "job_mismatch"
+
+
+class BoundExceeded(WeftError):
+    code = "bound_exceeded"
+
+
+class NotAllowed(WeftError):
+    code = "not_allowed"
+
+
+class NoData(WeftError):
+    code = "no_data"
+
+
+class BudgetExhausted(WeftError):
+    code = "budget_exhausted"
+
+
+class CorruptState(WeftError):
+    code = "corrupt_state"
+
+
+class Busy(WeftError):
+    code = "busy"
+
+
+class UnknownSession(WeftError):
+    code = "unknown_session"
+
+
+class TurnConflict(WeftError):
+    code = "turn_conflict"
+
+
+class Stalled(WeftError):
+    code = "stalled"
+
+
+class NoResponse(WeftError):
+    code = "no_response"
+
+
+class BinaryRefused(WeftError):
+    code = "binary_refused"
+
+
+_CLASSES = {kind.code: kind for kind in WeftError.__subclasses__()}
+
+
+def from_code(code: str, message: str) -> WeftError:
+    """A code from a newer site is kept, on the base class."""
+    error = _CLASSES.get(code, WeftError)(message)
+    error.code = code
+    return error

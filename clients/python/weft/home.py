@@ -1,0 +1,95 @@
+"""The custodian's commands."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import pandas as pd
+
+from .cells import to_csv
+from .commands import Document, File, Json, absolute, call, located, parsed
+from .errors import BadRequest
+from .release import Release
+
+
+class Home:
+    """A site's folder on this machine. The default is the binary's: `$WEFT_HOME`, else the platform's data folder."""
+
+    def __init__(self, path: File | None = None) -> None:
+        self.path = None if path is None else absolute(path)
+
+    def __repr__(self) -> str:
+        return f"Home({str(self.path)!r})" if self.path else "Home()"
+
+    def init(self, name: str) -> str:
+        """Makes the home if there is none, and returns its public key."""
+        return call("init", home=self.path, name=name).strip()
+
+    def adopt(self, charter: Document) -> str:
+        """Returns what changed, in words."""
+        return call("adopt", located(charter), home=self.path)
+
+    def load(
+        self,
+        data: pd.DataFrame | File,
+        id: str | Sequence[str],
+        *,
+        dry_run: bool = False,
+        encoding: str | None = None,
+        decimal: Literal["point", "comma"] | None = None,
+    ) -> Json:
+        """Freezes the data as the snapshot, and returns the counts of what was merged, clipped and missing."""
+        ids = [id] if isinstance(id, str) else list(id)
+        if any("," in name for name in ids):
+            raise BadRequest("the name of an id column can't hold a comma; give several columns as a list")
+        options = {"home": self.path, "id": ",".join(ids), "dry_run": dry_run, "format": "json"}
+        if not isinstance(data, pd.DataFrame):
+            return parsed(call("load", absolute(data), stdin=b"", encoding=encoding, decimal=decimal, **options))
+        if encoding or decimal:
+            raise BadRequest("`encoding` and `decimal` are for files, not for a DataFrame")
+        return parsed(call("load", "-", stdin=to_csv(data, ids), **options))
+
+    def status(self) -> Json:
+        return parsed(call("status", home=self.path, format="json"))
+
+    def approve(self, study: Document, *, dry_run: bool = False, revoke: bool = False) -> str:
+        """Returns the study in plain words. It doesn't ask first: read it with `dry_run`."""
+        return call("approve", located(study), home=self.path, dry_run=dry_run, revoke=revoke)
+
+    def policy(self, approval: Literal["required", "none"]) -> None:
+        call("policy", home=self.path, approval=approval)
+
+    def pause(self) -> None:
+        call("pause", home=self.path)
+
+    def resume(self) -> None:
+        call("resume", home=self.path)
+
+    def cancel(self) -> None:
+        """Erases all sessions."""
+        call("cancel", home=self.path)
+
+    def log(self) -> Json:
+        """The signed log, as `audit` takes it."""
+        return parsed(call("log", home=self.path, format="json"))
+
+    def export(self, id: str) -> Release:
+        """A stored release, verified against the charter that it was made under."""
+        charter = call("export", id, home=self.path, charter=True)
+        return Release(charter.encode(), call("export", id, home=self.path).encode())
+
+    def backup(self, file: File) -> None:
+        """The file holds the secret key and the patients' data, unencrypted."""
+        call("backup", absolute(file), home=self.path)
+
+    def restore(self, file: File) -> None:
+        """Makes this home from a backup. It starts paused."""
+        call("restore", absolute(file), home=self.path)
+
+    def step(self, request: bytes, caller: str | None = None) -> bytes:
+        """Answers one request of a study. This is the only method that is safe to expose to an analyst."""
+        return call("step", stdin=request, home=self.path, caller=caller).encode()
+
+
+def audit(charter: Document, log: Document) -> str:
+    """Returns the log in words if it is whole and signed by its site."""
+    return call("audit", located(charter), located(log))
