@@ -1,0 +1,34 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+import weft
+from support import ROOT, loaded_sites, write_manifest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def binary(tmp_path_factory):
+    source = Path(os.environ.get("WEFT_TEST_BINARY", ROOT / "target/debug/weft"))
+    copy = Path(shutil.copy(source, tmp_path_factory.mktemp("binary") / "weft-0.1.0-test"))
+    write_manifest(copy)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WEFT_BINARY", str(copy))
+        yield copy
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    return loaded_sites(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def shared(tmp_path_factory, binary):
+    """For tests that change nothing but the budget, so that they link only once."""
+    return loaded_sites(tmp_path_factory.mktemp("shared"))
+
+
+@pytest.fixture
+def no_rest(monkeypatch):
+    monkeypatch.setattr(weft.sites, "_RESTS", (0,) * len(weft.sites._RESTS))
+    monkeypatch.setattr(weft.loop, "_BACKOFF_SECONDS", 0)

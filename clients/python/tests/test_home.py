@@ -1,0 +1,60 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+import weft
+from support import CLINIC, COUNT, POOLED, ROOT, count, make_sites
+
+
+def test_oversight(fresh, tmp_path):
+    charter, homes = fresh
+    home = homes["clinic"]
+    home.policy("required")
+    home.approve(COUNT, dry_run=True)
+    with pytest.raises(weft.NotAllowed) as refusal:
+        count(charter, homes)
+    assert (refusal.value.site, refusal.value.code) == ("clinic", "not_allowed")
+    assert "Approved" in home.approve(COUNT)
+    home.pause()
+    assert home.status()["paused"]
+    home.resume()
+    release = weft.connect(charter, homes).run(COUNT, progress=False)
+    assert "withdrawn" in home.approve(COUNT, revoke=True)
+    home.policy("none")
+    home.step(json.dumps({"session": "open", "turn": 0, "job": COUNT}).encode())
+    assert home.status()["open_sessions"] >= 1
+    home.cancel()
+    assert home.status()["open_sessions"] == 0
+
+    home.backup(tmp_path / "backup.db")
+    restored = weft.Home(tmp_path / "restored")
+    restored.restore(tmp_path / "backup.db")
+    exported = restored.export(restored.status()["releases"][0]["id"])
+    assert exported.content == release.content
+    assert exported.frame()["estimate"].item() == len(POOLED)
+
+    log = home.log()
+    assert "none is missing" in weft.audit(charter, log)
+    del log["entries"][1]
+    with pytest.raises(weft.WeftError, match="entry"):
+        weft.audit(charter, log)
+
+
+def test_text_stays_text(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    _, homes = make_sites(Path("--help; $(touch made) 'é'"), names=("clinic", "insurer", "-h"))
+    assert homes["-h"].status()["name"] == "-h"
+    CLINIC.to_csv("-", index=False)
+    assert homes["clinic"].load("-", id="id")["patients"] == len(CLINIC)
+    with pytest.raises(weft.BadRequest, match='starts "--help"'):
+        homes["clinic"].export("--help")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["-", "--help; $(touch made) 'é'"]
+
+
+def test_every_documented_code_has_its_class():
+    table = (ROOT / "docs/sessions.md").read_text(encoding="utf-8").split("## Errors")[1].split("\n## ")[0]
+    codes = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|(.*?)\|", table, re.MULTILINE)))
+    assert len(codes) >= 14
+    for code in codes:
+        assert type(weft.errors.from_code(code, "")) is getattr(weft, code.title().replace("_", ""))

@@ -1,0 +1,143 @@
+import json
+from decimal import Decimal
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+import weft
+from support import make_sites
+
+IDS = {"clinic": pd.Series([5.0, 3.0, 8.0, 1.0]), "insurer": np.array([1, 9, 5, 3]), "registry": ["7", "5", "1"]}
+COPY = {
+    "purpose": "test",
+    "inputs": {"x": {"length": 1, "owner": "clinic", "bound": 10**6}},
+    "steps": [{"let": "y", "op": "scale", "args": ["x"], "by": 3}],
+    "outputs": {"y": ["insurer"]},
+}
+
+
+@pytest.fixture(scope="module")
+def homes(tmp_path_factory):
+    return make_sites(tmp_path_factory.mktemp("kernel"), names=tuple(IDS))[1]
+
+
+def results(parties, **options):
+    weft.relay(parties, **options)
+    return {name: party.result() for name, party in parties.items()}
+
+
+def copying(homes, value):
+    return {name: weft.compute(home, COPY, {"x": value} if name == "clinic" else {}) for name, home in homes.items()}
+
+
+def test_psi(homes):
+    rows = results({name: weft.psi(home, IDS[name], purpose="test") for name, home in homes.items()})
+    found = [[int(np.asarray(IDS[name])[row]) for row in rows[name]] for name in homes]
+    assert found[0] == found[1] == found[2]
+    assert sorted(found[0]) == [1, 5]
+
+
+def test_slots(homes):
+    found = results({name: weft.psi_slots(home, IDS[name], purpose="test") for name, home in homes.items()})
+    pairs = {(int(id), slot) for name in homes for id, slot in zip(IDS[name], found[name].slots.tolist())}
+    assert len(pairs) == len(dict(pairs)) == len({slot for _, slot in pairs}) == 6
+    assert max(slot for _, slot in pairs) < found["clinic"].size
+
+
+def test_triples(homes):
+    parties = {name: weft.triples(home, ring=200, count=np.int64(20), purpose="test") for name, home in homes.items()}
+    shares = results(parties, max_bytes=1 << 16)
+    a, b, c = (mine + theirs for mine, theirs in zip(shares["clinic"], shares["insurer"]))
+    assert ((a * b - c) % 2**200).tolist() == [0] * 20
+    assert len(set(a)) == 20
+    assert shares["registry"] is None
+
+
+@pytest.mark.parametrize("encoding", [{}, {"encoding": "packed"}])
+def test_compute_is_exact(homes, encoding):
+    x, y, w = [2**63, -1, -(2**90), 7], np.array([[2**64 - 1, 2], [3, 4]], np.uint64), np.array([2**62 + 1, -2, 0, 1])
+    program = encoding | {
+        "purpose": "test",
+        "ring": 171,
+        "inputs": {
+            "x": {"length": 4, "owner": "clinic", "bound": 2**90},
+            "y": {"length": 4, "owner": "registry", "bound": 2**64},
+            "w": {"public": w},
+        },
+        "steps": [{"let": "p", "op": "mul", "args": ("x", "y")}, {"let": "s", "op": "add", "args": ["p", "w"]}],
+        "outputs": {"p": "shares", "s": ["registry"]},
+    }
+    inputs = {"clinic": {"x": x}, "insurer": None, "registry": {"y": np.asfortranarray(y)}}
+    got = results({name: weft.compute(home, program, inputs[name]) for name, home in homes.items()})
+    products = [left * right for left, right in zip(x, [2**64 - 1, 2, 3, 4])]
+    assert got["registry"]["s"].tolist() == [product + int(term) for product, term in zip(products, w)]
+    assert ((got["clinic"]["p"] + got["insurer"]["p"] - np.array(products, object)) % 2**171).tolist() == [0] * 4
+    assert min(*got["clinic"]["p"], *got["insurer"]["p"]) >= 0
+    assert (list(got["clinic"]), got["clinic"].ring) == (["p"], 171)
+
+
+def test_the_relay_sees_envelopes_only(homes):
+    parties, seen = copying(homes, 314159), []
+
+    def remote(party):
+        def exchange(request):
+            seen.extend([request, party(request)])
+            return seen[-1]
+
+        return exchange
+
+    weft.relay({name: remote(party) for name, party in parties.items()})
+    assert parties["insurer"].result()["y"].tolist() == [942477]
+    assert {key for text in seen for key in json.loads(text)} == {
+        *("session", "turn", "inbox", "status", "progress", "outbox")
+    }
+    again = json.loads(parties["insurer"](json.dumps({"session": "again", "turn": 0})))
+    assert again["error"]["code"] == "not_allowed"
+    assert parties["insurer"].result()["y"].tolist() == [942477]
+
+
+def test_an_errors_message_stays_at_the_site(homes):
+    party = weft.psi(homes["clinic"], ["secret", "secret"], purpose="test")
+    answer = json.loads(party(json.dumps({"session": "s", "turn": 0})))
+    assert answer == {"error": {"code": "bad_request", "message": "the site has the details"}}
+    with pytest.raises(weft.BadRequest, match="ids"):
+        party.result()
+    with pytest.raises(weft.BoundExceeded, match="clinic: .*bound"):
+        weft.relay(copying(homes, 10**6 + 1))
+
+
+def test_a_party_takes_no_orders_from_the_relay(homes):
+    party, other = (weft.psi(homes["clinic"], ["a"], purpose=purpose) for purpose in ("one", "another"))
+
+    def outcome(party, **request):
+        answer = json.loads(party(json.dumps(request)))
+        return answer.get("status") or answer["error"]["code"]
+
+    assert outcome(party, session="a", turn=0, job={"purpose": "mine"}) == "bad_request"
+    assert outcome(party, session="a", turn=0, input={"ids": ["b"]}) == "bad_request"
+    assert outcome(party, turn=0) == "bad_request"
+    assert outcome(other, session="theirs", turn=0) == "running"
+    assert outcome(party, session="theirs", turn=1) == "unknown_session"
+    assert outcome(party, session="theirs", turn=0) == "turn_conflict"
+    assert [outcome(party, session=name, turn=0) for name in "aabcde"] == ["running"] * 5 + ["not_allowed"]
+    assert not party.done
+    party.close()
+    other.close()
+
+
+def test_what_is_not_an_integer_or_a_list_of_ids_is_refused(homes):
+    with pytest.raises(weft.BadRequest, match="item 0 of the input 'x' is a float"):
+        copying(homes, np.array([2.0]))
+    with pytest.raises(weft.BadRequest, match="one id for each patient"):
+        weft.psi(homes["clinic"], pd.DataFrame({"id": ["a"]}), purpose="test")
+
+
+def test_fixed_point():
+    assert weft.to_fixed([[0.25, 0.75], [-1.25, np.float32(3)]], 1).tolist() == [[0, 2], [-2, 6]]
+    exact = [2**60 + 1, Decimal("0.1"), Fraction(-1, 3), 0.1]
+    expected = [2**160 + 2**100, (2**100 + 5) // 10, -(2**100 // 3), 3602879701896397 * 2**45]
+    assert weft.to_fixed(exact, np.int64(100)).tolist() == expected
+    assert weft.from_fixed([-3 << 1999, 1 << 1998], 2000).tolist() == [-1.5, 0.25]
+    with pytest.raises(weft.BadRequest, match="item 1 is not a finite number"):
+        weft.to_fixed(pd.Series([1, None]), 8)

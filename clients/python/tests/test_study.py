@@ -1,0 +1,112 @@
+import json
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+import weft
+from support import COUNT, POOLED, count, spent
+
+STUDY = {
+    "statistics": [
+        {"type": "table", "columns": ["plan"]},
+        {"type": "histogram", "column": "visits", "breaks": np.array([0, 5, 30])},
+        {"type": "moments", "columns": ["visits"]},
+    ]
+}
+
+
+@pytest.fixture(scope="module")
+def release(shared):
+    return weft.connect(*shared, max_bytes=1 << 18).run(STUDY, progress=False)
+
+
+def test_frames_agree_with_the_pooled_data(release):
+    table, histogram, moments = release.frames()
+    assert table.set_index("plan")["estimate"].to_dict() == POOLED["plan"].value_counts().to_dict()
+    assert histogram["visits"].tolist() == ["0", "5"]
+    assert histogram["estimate"].tolist() == np.histogram(POOLED["visits"], [0, 5, 30])[0].tolist()
+    mean = moments.set_index("term").loc["mean"]
+    assert mean["of_1"] == "visits"
+    assert mean["low"] < POOLED["visits"].mean() < mean["high"]
+    whole = release.frame()
+    assert list(whole.columns[:7]) == ["statistic", "type", "term", "of_1", "estimate", "low", "high"]
+    assert whole["statistic"].tolist() == [0, 0, 1, 1] + [2] * len(moments)
+    assert whole["estimate"].equals(pd.concat([table, histogram, moments], ignore_index=True)["estimate"])
+
+
+def test_other_fields_and_statistics_pass_through(release, monkeypatch):
+    empty = {"estimate": None, "low": None, "high": None}
+    fit = [
+        {"term": "coef", "of": ["plan", "paid"], **empty, "p": None, "note": "why"},
+        {"term": "n", "of": [], **empty},
+    ]
+    results = [
+        {"type": "regression", "columns": ["y", "plan"], "rows": fit},
+        {"type": "table", "columns": ["low", "plan"], "rows": [{"term": "n", "of": ["yes", "free"], **empty, "se": 2}]},
+    ]
+    monkeypatch.setattr(release, "report", lambda: {"results": results})
+    fitted, table = release.frames()
+    assert fitted.loc[0, ["of_1", "of_2", "note"]].tolist() == ["plan", "paid", "why"]
+    assert fitted[["estimate", "p"]].dtypes.tolist() == [float, float]
+    assert list(table.columns) == ["term", "of_1", "plan", "estimate", "low", "high", "se"]
+    assert release.frame()["se"].isna().tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize("format", ["text", "csv", "html"])
+def test_a_report_is_the_binarys(release, binary, tmp_path, format):
+    charter, saved = tmp_path / "charter.json", tmp_path / "release.json"
+    charter.write_bytes(release.charter)
+    release.save(saved)
+    done = subprocess.run([binary, "report", charter, saved, "--format", format], capture_output=True, check=False)
+    if done.returncode == 0:
+        assert weft.report(charter, saved, format) == done.stdout.decode()
+    else:
+        with pytest.raises(weft.BadRequest, match=format):
+            weft.report(charter, saved, format)
+
+
+def test_a_changed_release_does_not_verify(release, shared):
+    changed = json.loads(release.json)
+    assert weft.verify(shared[0], changed).content == release.content
+    changed["content"]["statistics"][0][0]["values"][0] = "999"
+    with pytest.raises(weft.WeftError, match="sign"):
+        weft.verify(shared[0], changed)
+
+
+def test_a_run_shows_progress_and_saves(shared, tmp_path, capsys):
+    release = weft.connect(*shared).run(COUNT, out=tmp_path / "release.json")
+    assert "handshake" in capsys.readouterr().err
+    assert weft.verify(shared[0], tmp_path / "release.json").content == release.content
+    assert weft.plan(shared[0], COUNT)["charter"] == release.content["charter"]
+
+
+def test_mistakes_are_refused_before_budget_is_spent(fresh, tmp_path):
+    charter, homes = fresh
+    with pytest.raises(weft.CharterMismatch, match="clinic"):
+        count(charter | {"name": "another"}, homes)
+    with pytest.raises(weft.BadRequest, match="given as 'clinic' is 'insurer'"):
+        count(charter, dict(zip(homes, reversed(homes.values()))))
+    with pytest.raises(weft.BadRequest, match="give every site"):
+        count(charter, {"clinic": homes["clinic"]})
+    with pytest.raises(weft.BadRequest, match="is a folder"):
+        count(charter, {name: str(home.path) for name, home in homes.items()})
+    with pytest.raises(weft.BadRequest, match="height"):
+        count(charter, homes, {"statistics": [{"type": "moments", "columns": ["height"]}]})
+    with pytest.raises(weft.BadRequest, match="can't be saved"):
+        weft.connect(charter, homes).run(COUNT, out=tmp_path / "absent/release.json")
+    assert spent(homes) == [0, 0]
+
+
+def test_the_release_of_another_study_is_refused(shared):
+    charter, homes = shared
+
+    def swapping(home):
+        def exchange(request):
+            fields = json.loads(request)
+            return home.step(json.dumps(fields | ({"job": COUNT} if "job" in fields else {})).encode())
+
+        return exchange
+
+    with pytest.raises(weft.JobMismatch, match="another study"):
+        count(charter, {name: swapping(home) for name, home in homes.items()}, COUNT | {"epsilon": 50})
