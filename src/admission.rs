@@ -20,8 +20,13 @@ use crate::syntax::{canonical, to_base64};
 
 const SUMMARY_BYTES: usize = 16;
 /// An offer's first byte is its place here, or 0 if the site has reserved.
-const REFUSALS: [(Code, &str); 2] =
-    [(Code::Busy, "has its budget reserved by other sessions"), (Code::BudgetExhausted, "has too little budget left")];
+const REFUSALS: [(Code, &str); 3] = [
+    (Code::Busy, "has its budget reserved by other sessions"),
+    (Code::NotAllowed, "does not allow it"),
+    (Code::BudgetExhausted, "has too little budget left"),
+];
+
+type Verdict = crate::error::Result<()>;
 
 pub struct Admission<'a> {
     pub context: &'a Context<'a>,
@@ -34,6 +39,8 @@ pub struct Admission<'a> {
 /// debit, and the caller's terms.
 pub struct Offers {
     bytes: Vec<Vec<u8>>,
+    /// The offers before the ledgers caught up.
+    earlier: Vec<u8>,
     debits: usize,
     /// This site's own refusal, which says more than its verdict.
     refusal: Option<Error>,
@@ -80,22 +87,33 @@ impl Admission<'_> {
     }
 
     /// `terms` has the same length at every site. A refusal waits for [`Admission::pay`], so that ledgers catch up
-    /// even when the budget is gone.
-    pub fn offers(&self, io: &mut Io, terms: impl Fn(&mut Step) -> Result<Vec<u8>>) -> Result<Offers> {
+    /// even when the budget is gone. A site signs only what is `allowed`, since its signature can make it pay.
+    pub fn offers(
+        &self,
+        io: &mut Io,
+        allowed: impl Fn() -> Verdict,
+        terms: impl Fn(&mut Step) -> Result<Vec<u8>>,
+    ) -> Result<Offers> {
         io.stage("admission");
-        let (first, sites) = (self.exchange(io, &terms)?, io.sites());
+        let (first, sites) = (self.exchange(io, &allowed, &terms)?, io.sites());
         if (0..sites).all(|a| (0..a).all(|b| !first.differ(a, b))) {
             return Ok(first);
         }
         let me = io.me();
         self.catch_up(io, &(0..sites).filter(|&peer| first.differ(me, peer)).collect::<Vec<_>>())?;
-        self.exchange(io, &terms)
+        Ok(Offers { earlier: first.bytes.concat(), ..self.exchange(io, &allowed, &terms)? })
     }
 
-    fn exchange(&self, io: &mut Io, terms: &impl Fn(&mut Step) -> Result<Vec<u8>>) -> Result<Offers> {
+    fn exchange(
+        &self,
+        io: &mut Io,
+        allowed: &impl Fn() -> Verdict,
+        terms: &impl Fn(&mut Step) -> Result<Vec<u8>>,
+    ) -> Result<Offers> {
         let (me, home) = (io.me(), self.context.home);
         let (own, refusal): (Vec<u8>, Option<Error>) = io.step(|step| {
-            let refusal = home.reserve(self.command, self.context.session, &self.debits, self.charter.privacy()?).err();
+            let reserve = |()| home.reserve(self.command, self.context.session, &self.debits, self.charter.privacy()?);
+            let refusal = allowed().and_then(reserve).err();
             let mut offer = vec![match &refusal {
                 Some(error) => {
                     1 + REFUSALS.iter().position(|(code, _)| *code == error.code).ok_or_else(|| error.clone())? as u8
@@ -122,7 +140,7 @@ impl Admission<'_> {
         })?;
         let mut bytes = io.receive_all(own.len(), |_, offers| Ok(offers))?;
         bytes.insert(me, own);
-        Ok(Offers { bytes, debits: self.debits.len(), refusal })
+        Ok(Offers { bytes, earlier: vec![], debits: self.debits.len(), refusal })
     }
 
     /// Each sends the ids of the debits that it shares with the other, and then the debits that the other lacks.
@@ -152,9 +170,9 @@ impl Admission<'_> {
     }
 
     /// Returns once every site has debited. `check` may still refuse.
-    pub fn pay(&self, io: &mut Io, offers: &Offers, check: impl FnOnce() -> crate::error::Result<()>) -> Result<()> {
+    pub fn pay(&self, io: &mut Io, offers: &Offers, check: impl FnOnce() -> Verdict) -> Result<()> {
         let seen: Digest = io.step(|step| {
-            // An exhausted budget outranks a busy one, since trying again won't help.
+            // Any other refusal outranks a busy one, since trying again won't help.
             let verdicts = offers.bytes.iter().map(|offer| usize::from(offer[0])).zip(self.charter.site_names());
             if let Some((verdict @ 1.., name)) = verdicts.max() {
                 let &(code, cause) = REFUSALS.get(verdict - 1).ok_or(weft_protocols::Error::Peer("no such verdict"))?;
@@ -169,7 +187,7 @@ impl Admission<'_> {
                 require!(debit.is_signed(), CorruptState, "the sites differ on what this costs");
             }
             self.context.home.debit(self.context.session, &debits, self.charter.privacy()?)?;
-            let seen = hash("weft offers", &[&offers.bytes.concat()]);
+            let seen = hash("weft offers", &[&offers.earlier, &offers.bytes.concat()]);
             step.broadcast(&seen).map(|()| seen)
         })?;
         io.receive_all(seen.len(), |_, receipts| {

@@ -16,7 +16,7 @@ static ALLOCATOR: ZeroAlloc<mimalloc::MiMalloc> = ZeroAlloc(mimalloc::MiMalloc);
 
 /// Call it first, before any thread or database exists.
 #[allow(unsafe_code)]
-pub fn protect() -> Result<()> {
+pub(crate) fn protect() -> Result<()> {
     #[cfg(unix)]
     {
         use rustix::process::{Resource, Rlimit, setrlimit};

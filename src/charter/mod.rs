@@ -47,7 +47,7 @@ pub struct Pin {
 }
 
 /// The default allows nothing.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Privacy {
     pub epsilon: Decimal,

@@ -40,6 +40,7 @@ pub fn list() -> Value {
             "traffic_bytes": session::MAX_TRAFFIC_BYTES,
             "session_seconds": home::SESSION_SECONDS,
             "open_sessions": home::MAX_OPEN_SESSIONS,
+            "debits": home::MAX_DEBITS,
             "session_bytes": home::MAX_SESSION_BYTES,
             "step_request_bytes": study::StudyJob::MAX_REQUEST_BYTES,
             "study_bytes": study::StudyJob::MAX_JOB_BYTES,

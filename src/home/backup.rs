@@ -49,7 +49,13 @@ impl Home {
     fn check_and_clear(&self) -> Result<()> {
         let verdict: String = self.database.query_row("PRAGMA integrity_check", [], |row| row.get(0))?;
         require!(verdict == "ok", CorruptState, "the database is damaged: {verdict}");
-        self.ledger()?;
+        self.ledger()?.iter().try_for_each(|entry| self.debit_of(&entry.id).map(drop))?;
+        if let Some((charter, info)) = self.adopted()?.zip(self.snapshot_info()?)
+            && info.fits(&charter, &self.identity.name)
+        {
+            self.snapshot(&charter)?;
+        }
+        self.check_log()?;
         Ok(self.database.execute_batch("DELETE FROM sessions; DELETE FROM reservations")?)
     }
 }

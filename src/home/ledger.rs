@@ -19,6 +19,9 @@ use crate::syntax::{canonical, from_base64, to_base64};
 
 /// An abandoned session holds budget this long. A debit checks the budget again, so a short time is safe.
 const RESERVATION_SECONDS: i64 = 600;
+/// Within these, a turn can read the whole ledger and a peer can be sent it in one message.
+pub const MAX_DEBITS: usize = 10_000;
+const MAX_PURPOSE_BYTES: i64 = 1 << 28;
 pub const LINKAGE: &str = "linkage";
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -112,7 +115,18 @@ impl Home {
         costs.extend(unpaid.iter().map(|debit| (debit.id, debit.cost.clone())).chain(others.iter().cloned()));
         let after: Vec<Cost> = costs.into_values().collect();
         let adopted = self.charter()?.privacy.unwrap_or_default();
-        for privacy in [&adopted, kept].into_iter().filter(|_| !unpaid.is_empty()) {
+        if unpaid.is_empty() {
+            return Ok(unpaid);
+        }
+        let bytes: i64 =
+            self.database
+                .query_one("SELECT coalesce(sum(octet_length(purpose)), 0) FROM debits", [], |row| row.get(0))?;
+        require!(
+            after.len() <= MAX_DEBITS && bytes < MAX_PURPOSE_BYTES,
+            BudgetExhausted,
+            "a ledger holds at most {MAX_DEBITS} debits and {MAX_PURPOSE_BYTES} bytes of studies"
+        );
+        for privacy in std::iter::once(&adopted).chain((*kept != adopted).then_some(kept)) {
             let (wanted, fits) = privacy.account(&after);
             let spent = || privacy.account(&before).0;
             require!(
@@ -162,7 +176,8 @@ impl Home {
     pub fn debit(&self, session: &str, debits: &[Debit], privacy: &Privacy) -> Result<()> {
         self.atomically(|| {
             let unpaid = self.affordable(debits, &[], privacy)?;
-            unpaid.into_iter().try_for_each(|debit| self.enter(debit, session, None))
+            unpaid.into_iter().try_for_each(|debit| self.enter(debit, session, None))?;
+            self.seal_ledger()
         })
     }
 
@@ -177,7 +192,7 @@ impl Home {
                 require!(own, CorruptState, "{peer:?} sent a debit that this site never signed");
                 self.enter(debit, session, Some(peer))?;
             }
-            Ok(())
+            self.seal_ledger()
         })
     }
 
@@ -194,6 +209,6 @@ impl Home {
             let details = json!({"id": to_base64(id), "cost": cost, "study": study, "session": session, "from": from});
             self.record(event, details)?;
         }
-        self.seal_ledger()
+        Ok(())
     }
 }

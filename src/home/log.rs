@@ -38,6 +38,14 @@ fn digest(entry: &Value) -> Digest {
 
 impl Log {
     pub fn verify(&self, key: &PublicKey) -> Result<()> {
+        self.head(key)?;
+        let whole = self.entries.last().is_some_and(|last| last.entry["event"] == EXPORT);
+        require!(whole, BadRequest, "the log's last entries are missing");
+        Ok(())
+    }
+
+    /// The digest of the last entry, if all are signed and follow each other.
+    fn head(&self, key: &PublicKey) -> Result<Digest> {
         let format = self.format;
         require!(format == FORMAT, BadRequest, "the log has format {format}, and this weft reads format {FORMAT}");
         let mut previous = Digest::default();
@@ -48,9 +56,7 @@ impl Log {
             require!(signed, BadRequest, "entry {seq} was changed, or is not signed by {:?}", self.site);
             require!(follows, BadRequest, "an entry is missing before entry {seq}");
         }
-        let whole = self.entries.last().is_some_and(|last| last.entry["event"] == EXPORT);
-        require!(whole, BadRequest, "the log's last entries are missing");
-        Ok(())
+        Ok(previous)
     }
 }
 
@@ -94,7 +100,7 @@ impl Home {
     }
 
     pub fn export_log(&self) -> Result<Log> {
-        let entries = self.atomically(|| {
+        self.atomically(|| {
             let unlisted: Vec<(String, String, i64)> =
                 self.rows("DELETE FROM unlisted RETURNING *", [], |row| row.try_into())?;
             for (caller, event, count) in unlisted {
@@ -102,17 +108,18 @@ impl Home {
                 self.record("unlisted", json!({"caller": caller, "of": event, "count": count}))?;
             }
             self.record(EXPORT, Value::Null)?;
-            self.signed_entries()
-        })?;
-        let log = Log { format: FORMAT, site: self.identity.name.clone(), entries };
-        log.verify(&self.identity.public())
-            .map_err(|cause| error!(CorruptState, "the log is damaged: {}", cause.message))?;
-        Ok(log)
+            self.check_log()
+        })
     }
 
-    fn signed_entries(&self) -> Result<Vec<Signed>> {
-        self.rows("SELECT entry, signature FROM log ORDER BY seq", [], |row| {
+    pub(super) fn check_log(&self) -> Result<Log> {
+        let entries = self.rows("SELECT entry, signature FROM log ORDER BY seq", [], |row| {
             row.try_into().map(|(Json(entry), signature)| Signed { entry, signature })
-        })
+        })?;
+        let log = Log { format: FORMAT, site: self.identity.name.clone(), entries };
+        let head = log.head(&self.identity.public());
+        let head = head.map_err(|cause| error!(CorruptState, "the log is damaged: {}", cause.message))?;
+        require!(head == self.state::<Digest>("log_head")?, CorruptState, "the log is damaged: its end is missing");
+        Ok(log)
     }
 }

@@ -10,7 +10,7 @@ mod sessions;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-pub use ledger::{Debit, LINKAGE};
+pub use ledger::{Debit, LINKAGE, MAX_DEBITS};
 pub use log::{Log, MAX_FREE_ENTRIES_A_DAY};
 pub use records::SnapshotInfo;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};

@@ -10,42 +10,49 @@ use crate::identity::Digest;
 use crate::study::Study;
 use crate::syntax::{canonical, to_base64};
 
-/// An approval is of one study under one charter, on any snapshot.
-fn approval(charter: &Charter, study: &Study) -> Digest {
-    hash("weft approval", &[&charter.digest(), canonical(study).as_bytes()])
+fn digest(study: &Study) -> Digest {
+    hash("weft approval", &[canonical(study).as_bytes()])
+}
+
+/// Any value but this counts as on, so that damage can't turn a switch off.
+const OFF: &str = "off";
+
+fn switch(on: bool) -> &'static str {
+    if on { "on" } else { OFF }
 }
 
 impl Home {
     pub fn is_paused(&self) -> Result<bool> {
-        self.state("paused")
+        Ok(self.state::<String>("paused")? != OFF)
     }
 
     pub fn set_paused(&self, paused: bool) -> Result<()> {
         self.atomically(|| {
-            self.database.execute("UPDATE state SET paused = ?", [paused])?;
+            self.database.execute("UPDATE state SET paused = ?", [switch(paused)])?;
             self.record(if paused { "pause" } else { "resume" }, json!({}))
         })
     }
 
     pub fn needs_approval(&self) -> Result<bool> {
-        self.state("needs_approval")
+        Ok(self.state::<String>("needs_approval")? != OFF)
     }
 
     pub fn set_needs_approval(&self, required: bool) -> Result<()> {
         self.atomically(|| {
-            self.database.execute("UPDATE state SET needs_approval = ?", [required])?;
+            self.database.execute("UPDATE state SET needs_approval = ?", [switch(required)])?;
             self.record("policy", json!({"approval_required": required}))
         })
     }
 
+    /// An approval is for one charter and any snapshot. A withdrawal is for all, as open sessions keep theirs.
     pub fn set_approved(&self, charter: &Charter, study: &Study, approved: bool) -> Result<()> {
         self.atomically(|| {
             let (event, change) = match approved {
-                true => ("approve", "INSERT OR REPLACE INTO approvals VALUES (?)"),
-                false => ("revoke", "DELETE FROM approvals WHERE digest = ?"),
+                true => ("approve", "INSERT OR REPLACE INTO approvals VALUES (?, ?)"),
+                false => ("revoke", "DELETE FROM approvals WHERE study = ? AND ? NOT NULL"),
             };
-            let changed = self.database.execute(change, [approval(charter, study)])?;
-            require!(changed > 0, BadRequest, "that study is not approved under this charter");
+            let changed = self.database.execute(change, [digest(study), charter.digest()])?;
+            require!(changed > 0, BadRequest, "that study is not approved");
             self.record(event, json!({"charter": to_base64(&charter.digest()), "study": study}))
         })
     }
@@ -55,8 +62,8 @@ impl Home {
             !self.needs_approval()?
                 || self
                     .database
-                    .prepare("SELECT 1 FROM approvals WHERE digest = ?")?
-                    .exists([approval(charter, study)])?,
+                    .prepare("SELECT 1 FROM approvals WHERE study = ? AND charter = ?")?
+                    .exists([digest(study), charter.digest()])?,
             NotAllowed,
             "{:?} runs only studies that its custodian has approved; send them the file for `weft approve`",
             self.identity.name

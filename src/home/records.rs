@@ -123,7 +123,7 @@ impl Home {
         let row =
             self.database.query_one("SELECT charter, json FROM releases WHERE id = ?", [id], |row| row.try_into());
         let Some((digest, json)): Option<(Digest, Vec<u8>)> = row.optional()? else { return Ok(None) };
-        let (charter, text) = self.charter_text(&digest)?;
+        let Ok((charter, text)) = self.charter_text(&digest) else { return Ok(None) };
         let release = syntax::parse_json(&String::from_utf8_lossy(&json)).ok();
         let intact =
             |release: &Value| Release::verify(release, &charter).is_ok_and(|content| content.id == to_base64(id));

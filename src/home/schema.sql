@@ -2,14 +2,14 @@ CREATE TABLE identity (name TEXT NOT NULL, seed BLOB NOT NULL, key BLOB NOT NULL
 
 -- One row.
 CREATE TABLE state (
-    charter BLOB, paused INTEGER NOT NULL, needs_approval INTEGER NOT NULL,
+    charter BLOB, paused TEXT NOT NULL, needs_approval TEXT NOT NULL,
     ledger_seal BLOB NOT NULL, log_length INTEGER NOT NULL, log_head BLOB NOT NULL
 );
-INSERT INTO state VALUES (NULL, 0, 0, zeroblob(32), 0, zeroblob(32));
+INSERT INTO state VALUES (NULL, 'off', 'off', zeroblob(32), 0, zeroblob(32));
 
 -- Every charter is kept, since a release verifies only against its own.
 CREATE TABLE charters (digest BLOB PRIMARY KEY, text TEXT NOT NULL);
-CREATE TABLE approvals (digest BLOB PRIMARY KEY);
+CREATE TABLE approvals (study BLOB NOT NULL, charter BLOB NOT NULL, PRIMARY KEY (study, charter));
 
 CREATE TABLE snapshot (
     epoch BLOB NOT NULL, schema TEXT NOT NULL, patients INTEGER NOT NULL, id_columns INTEGER NOT NULL,

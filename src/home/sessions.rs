@@ -34,18 +34,20 @@ impl Home {
         Ok(Some(self.session_path(&file)).filter(|path| listed && path.exists()))
     }
 
-    /// Makes a session's empty file. It is listed first, so that no file is ever left unlisted, and as ended, so
-    /// that a request that is refused displaces no open session.
+    /// Makes a session's empty file. It is listed as ended, so that a request that is refused displaces no open
+    /// session. Files are made and erased under the home's lock, so none that holds anything is left unlisted.
     pub fn make_session(&self, command: &str, session: &str) -> Result<PathBuf> {
         let file = file_name(command, session);
-        let row = (&file, command, now() + SESSION_SECONDS);
-        self.database.execute("INSERT OR IGNORE INTO sessions VALUES (?, ?, ?, 0, 0)", row)?;
-        self.drop_oldest(command, false)?;
         let (path, mut options) = (self.session_path(&file), std::fs::File::options());
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let made = options.append(true).create(true).open(&path);
-        made.map_err(|cause| error!(Busy, "a session's file can't be made: {cause}"))?;
+        self.atomically(|| {
+            let row = (&file, command, now() + SESSION_SECONDS);
+            self.database.execute("INSERT OR IGNORE INTO sessions VALUES (?, ?, ?, 0, 0)", row)?;
+            self.drop_oldest(command, false)?;
+            let made = options.append(true).create(true).open(&path);
+            made.map_err(|cause| error!(Busy, "a session's file can't be made: {cause}"))
+        })?;
         Ok(path)
     }
 
@@ -86,16 +88,16 @@ impl Home {
     }
 
     /// The files go first, which frees the room that unlisting them needs on a full disk.
-    fn erase(&self, query: &str, parameters: impl rusqlite::Params) -> Result<()> {
-        let files: Vec<String> = self.rows(query, parameters, |row| row.get(0))?;
-        for name in files.iter().flat_map(|file| [file.clone(), format!("{file}-journal")]) {
-            let removed = std::fs::remove_file(self.session_path(&name)).or_else(crate::files::ignore_missing);
-            removed.map_err(|cause| error!(Busy, "an old session can't be erased: {cause}"))?;
-        }
-        if files.is_empty() {
+    fn erase(&self, query: &str, parameters: impl rusqlite::Params + Copy) -> Result<()> {
+        if !self.database.prepare(query)?.exists(parameters)? {
             return Ok(());
         }
         self.atomically(|| {
+            let files: Vec<String> = self.rows(query, parameters, |row| row.get(0))?;
+            for name in files.iter().flat_map(|file| [file.clone(), format!("{file}-journal")]) {
+                let removed = std::fs::remove_file(self.session_path(&name)).or_else(crate::files::ignore_missing);
+                removed.map_err(|cause| error!(Busy, "an old session can't be erased: {cause}"))?;
+            }
             let mut delete = self.database.prepare("DELETE FROM sessions WHERE file = ?")?;
             files.iter().try_for_each(|file| Ok(delete.execute([file]).map(drop)?))
         })

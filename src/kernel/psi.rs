@@ -114,7 +114,7 @@ fn link(io: &mut Io, context: &Context, charter: &Charter) -> weft_protocols::Re
     if let Some(privacy) = &charter.privacy {
         let admission =
             Admission { context, command: PsiJob::COMMAND, charter, debits: vec![Debit::for_linkage(id, privacy)] };
-        let offers = admission.offers(io, |_| Ok(vec![]))?;
+        let offers = admission.offers(io, || Ok(()), |_| Ok(vec![]))?;
         admission.pay(io, &offers, || Ok(()))?;
     }
     let draw = || Ok(dummies.draw(&home.identity, &id)?);

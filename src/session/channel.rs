@@ -4,8 +4,8 @@
 //! The first sealed envelope starts with a digest of all hellos, so that sites who were shown different ones stop.
 
 use serde::{Deserialize, Serialize};
-use weft_protocols::Site;
 use weft_protocols::random::{Seed, hash};
+use weft_protocols::{MAX_SITES, Site};
 
 use super::envelope::{Direction, Envelope, Header, MAX_OVERHEAD, Nonce, SEAL_BYTES, VERSION};
 use crate::charter::Charter;
@@ -165,6 +165,7 @@ impl Channels {
         for (envelope, site) in inbox.iter().zip(senders) {
             let header = &envelope.header;
             if header.seq == 0 {
+                require!(hellos.len() < MAX_SITES, BadEnvelope, "there are more first envelopes than sites");
                 let (body, _) = envelope.verify(|body| Some(PublicKey(Hello::from_bytes(body)?.key)))?;
                 hellos.extend(Hello::from_bytes(&body).map(|hello| (header, hello)));
             } else {

@@ -37,6 +37,7 @@ pub trait Job: Serialize + DeserializeOwned {
     /// For `job` and `input` together, as JSON.
     const MAX_JOB_BYTES: usize = MAX_REQUEST_BYTES;
     const MAX_REQUEST_BYTES: usize = MAX_REQUEST_BYTES;
+    const PUBLIC_ERRORS: bool = false;
 
     /// Checks the job and the input, and stores all that the session will need of this site's data.
     fn start(start: Start) -> Result<Started<Self>>;
@@ -118,7 +119,8 @@ pub fn respond<J: Job>(home: &Home, request: &[u8]) -> Result<Reply> {
 
 /// The refusal stands even if it can't be recorded, as on a full disk.
 pub fn refuse<J: Job>(home: &Home, session: Option<&str>, error: &Error) {
-    let message: String = error.message.chars().take(400).collect();
+    // A kernel command's message may quote its private input.
+    let message = J::PUBLIC_ERRORS.then(|| String::from_iter(error.message.chars().take(400)));
     let details = json!({"command": J::COMMAND, "session": session, "code": error.code, "message": message});
     let _ = home.record_free("refusal", details);
 }

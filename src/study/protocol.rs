@@ -46,6 +46,7 @@ impl Job for StudyJob {
     const MAX_JOB_BYTES: usize = 2 << 20;
     /// The largest inbox, and room for a writer that indents it.
     const MAX_REQUEST_BYTES: usize = 80 << 20;
+    const PUBLIC_ERRORS: bool = true;
 
     fn start(Start { home, charter, job, input, blobs, random }: Start) -> Result<Started<Self>> {
         require!(input.is_none(), BadRequest, "`step` takes no `input`; a site's data comes from `weft load`");
@@ -108,7 +109,8 @@ impl Session<'_> {
             io.step(|_| Ok([true, false].map(|with_linkage| self.plan.traffic(with_linkage).moved_by(me))))?;
         io.expect(traffic[0]);
         let admission = self.admission()?;
-        let offers = admission.offers(io, |step| self.terms(step))?;
+        let offers =
+            admission.offers(io, || home.check_approved(&self.charter, &self.study()?), |step| self.terms(step))?;
         let terms: Vec<&[u8]> = offers.terms().collect();
         let holds: Vec<bool> = terms.iter().map(|terms| terms[32] == 1).collect();
         if let Some(holder) = holds.iter().position(|&holds| holds) {

@@ -43,10 +43,13 @@ fn a_site_may_require_approval_of_each_study_under_each_charter() {
         sites.call(site, "step", request)
     };
     refused(sites.relay(|_| json!({"job": study}), withdrawing), &["not_allowed"]);
-    assert_eq!(sites.spent()[1], 0.0);
+    assert_eq!(sites.spent(), [0.0; 2]);
     sites.run("b", &["approve", &file]).unwrap();
     assert_pooled(&sites, &sites.study(&merged(&study, json!({"epsilon": 50.0}))).unwrap().common(), 4..12);
     sites.amend(json!({"name": "another"}));
+    refused(sites.study(&study), &["not_allowed"]);
+    sites.run("b", &["approve", &file, "--revoke"]).unwrap();
+    sites.amend(json!({"name": "test"}));
     refused(sites.study(&study), &["not_allowed"]);
     sites.run("b", &["policy", "--approval", "none"]).unwrap();
     sites.study(&study).unwrap();
@@ -98,6 +101,14 @@ fn the_log_records_who_asked_for_what_and_any_change_to_it_shows() {
     refused(sites.analyse("audit", &merged(&log, json!({"site": "b"})), &[]), &["not signed by \"b\""]);
     sites.database("a").execute("DELETE FROM log WHERE seq >= 9", []).unwrap();
     refused(sites.run("a", &["log"]), &["corrupt_state", "log is damaged"]);
+}
+
+#[test]
+fn the_log_holds_no_private_input() {
+    let sites = sites();
+    refused(sites.session("psi", &json!({"purpose": "p"}), &json!({"a": {"ids": ["4711.0"]}})), &["4711"]);
+    let log = sites.run("a", &["log"]).unwrap();
+    assert!(log.contains("bad_request") && !log.contains("4711.0"), "{log}");
 }
 
 #[test]

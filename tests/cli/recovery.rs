@@ -97,6 +97,12 @@ fn damage_is_never_a_fresh_identity_or_an_empty_ledger() {
         refused(sites.run("a", &["status"]), &["corrupt_state"]);
         std::fs::write(&path, &whole).unwrap();
     }
+    for change in ["UPDATE debits SET purpose = 'other'", "DELETE FROM log WHERE seq = 1", "DELETE FROM snapshot_parts"]
+    {
+        sites.database("a").execute_batch(change).unwrap();
+        refused(sites.run("a", &["backup", &sites.path("backup")]), &["corrupt_state"]);
+        std::fs::write(&path, &whole).unwrap();
+    }
     for left in [Some(&whole[..whole.len() / 2]), Some(&[7; 5000][..]), Some(&[][..]), None] {
         left.map_or_else(|| std::fs::remove_file(&path), |bytes| std::fs::write(&path, bytes)).unwrap();
         refused(sites.study(&noisy(0.5)), &["corrupt_state"]);
