@@ -1,0 +1,28 @@
+# Errors whose class is their code.
+
+failure <- function(code, message, site = NULL) {
+  errorCondition(
+    paste(c(site, message), collapse = ": "),
+    code = code, site = site, class = c(paste0("weft_", code), "weft_error")
+  )
+}
+
+refuse <- function(code, ..., site = NULL) stop(failure(code, paste0(...), site))
+
+is_string <- function(x) is.character(x) && length(x) == 1 && !is.na(x) && nzchar(x)
+
+check_string <- function(x, what) {
+  if (!is_string(x)) refuse("bad_request", "`", what, "` must be one non-empty string")
+  x
+}
+
+check_choice <- function(x, what, choices) {
+  if (!is_string(x) || !x %in% choices) refuse("bad_request", "`", what, "` must be one of ", toString(choices))
+  x
+}
+
+# A mistyped `dry_run` must not pass for FALSE.
+check_flag <- function(x, what) {
+  if (!isTRUE(x) && !isFALSE(x)) refuse("bad_request", "`", what, "` must be TRUE or FALSE")
+  x
+}

@@ -1,0 +1,78 @@
+# The commands of a site's custodian.
+
+weft_init <- function(home, name) {
+  trimws(as.vector(cli("init", at_home(home, name = check_string(name, "name")))))
+}
+
+weft_adopt <- function(home, charter) {
+  charter <- as_file(charter, "charter")
+  tell(cli("adopt", at_home(home), charter))
+}
+
+weft_load <- function(home, data, id, dry_run = FALSE, encoding = NULL, decimal = NULL) {
+  if (!is.character(id) || length(id) == 0 || anyNA(id)) refuse("bad_request", "`id` must name one or more columns")
+  options <- at_home(home, id = id, `dry-run` = check_flag(dry_run, "dry_run"), format = "json")
+  text <- if (is.data.frame(data)) {
+    # Through a pipe, so that no copy of the data is left on disk.
+    cli("load", c(options, decimal = "point"), "-", to_csv(data, utf8(id, "`id`")))
+  } else {
+    cli("load", c(options, encoding = encoding, decimal = decimal), as_path(data, "data"))
+  }
+  tell(attr(text, "said"))
+  loaded <- from_json(text)
+  loaded$columns <- tidy(loaded$columns)
+  structure(loaded, class = "weft_loaded")
+}
+
+print.weft_loaded <- function(x, ...) {
+  cat(sprintf(
+    "%d patients from %d rows: %d rows merged, %d left out for a blank id.\n", x$patients, x$rows, x$merged, x$left_out
+  ))
+  if (nrow(x$columns) > 0) print(x$columns, row.names = FALSE)
+  cat(
+    if (x$changed) "The data has changed." else "The data is unchanged.",
+    if (x$dry_run) "This was a dry run: nothing was stored.\n" else "It is frozen under a new epoch.\n"
+  )
+  invisible(x)
+}
+
+weft_status <- function(home) described("status", at_home(home), tables = c("releases", "unfinished"))
+
+weft_approve <- function(home, study, dry_run = FALSE, revoke = FALSE) {
+  study <- as_file(study, "study")
+  options <- at_home(home, `dry-run` = check_flag(dry_run, "dry_run"), revoke = check_flag(revoke, "revoke"))
+  tell(cli("approve", options, study))
+}
+
+weft_policy <- function(home, approval) {
+  tell(cli("policy", at_home(home, approval = check_choice(approval, "approval", c("required", "none")))))
+}
+
+weft_pause <- function(home) tell(cli("pause", at_home(home)))
+
+weft_resume <- function(home) tell(cli("resume", at_home(home)))
+
+weft_cancel <- function(home) tell(cli("cancel", at_home(home)))
+
+weft_log <- function(home, out = NULL) {
+  text <- cli("log", at_home(home, format = "json"))
+  if (!is.null(out)) save_text(text, out)
+  entries <- tidy(lapply(from_json(text)$entries, `[[`, "entry"))
+  entries[union(c("seq", "time", "event"), setdiff(names(entries), "previous"))]
+}
+
+weft_audit <- function(charter, log) {
+  charter <- as_file(charter, "charter")
+  cli("audit", operands = c(charter, as_path(log, "log")))
+  TRUE
+}
+
+weft_export <- function(home, id, out, charter = FALSE) {
+  options <- at_home(home, out = as_path(out, "out"), charter = check_flag(charter, "charter"))
+  cli("export", options, check_string(id, "id"))
+  invisible(out)
+}
+
+weft_backup <- function(home, file) tell(cli("backup", at_home(home), as_path(file, "file")))
+
+weft_restore <- function(home, file) tell(cli("restore", at_home(home), as_path(file, "file")))

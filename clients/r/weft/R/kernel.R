@@ -1,0 +1,61 @@
+# `psi`, `triples` and `compute`, for a site's own code.
+
+weft_psi <- function(home, ids, purpose, reveal = "rows") {
+  ids <- exact_text(ids, "`ids`")
+  job <- list(purpose = purpose, reveal = check_choice(reveal, "reveal", c("rows", "slots")))
+  new_party(home, "psi", job, list(ids = I(replace(ids, is.na(ids), ""))), function(result) {
+    # R counts from 1.
+    result[[reveal]] <- as.integer(unlist(result[[reveal]])) + 1L
+    result
+  })
+}
+
+weft_triples <- function(home, count, ring, purpose) {
+  new_party(home, "triples", list(purpose = purpose, ring = ring, count = count), NULL, function(result) {
+    list2DF(lapply(result, unlist))
+  })
+}
+
+weft_compute <- function(home, program, input = list()) {
+  if (!is.list(program)) refuse("bad_request", "`program` must be a list")
+  if (!is.list(input) || sum(nzchar(names(input))) < length(input)) {
+    refuse("bad_request", "`input` must be a named list of vectors")
+  }
+  input <- Map(ring_elements, input, paste0("input `", names(input), "`", recycle0 = TRUE))
+  new_party(home, "compute", program, if (length(input) > 0) input, function(result) {
+    result$outputs <- lapply(result$outputs, unlist, use.names = FALSE)
+    result
+  })
+}
+
+ring_elements <- function(x, what) {
+  if (is.factor(x)) refuse("bad_request", what, " is a factor; say which numbers it stands for")
+  if (is.matrix(x)) x <- t(x)
+  text <- exact_text(if (is.logical(x)) as.integer(x) else x, what)
+  if (anyNA(text)) refuse("bad_request", what, ": element ", which(is.na(text))[1], " is missing")
+  I(text)
+}
+
+weft_relay <- function(sites, max_bytes = NULL, progress = interactive()) {
+  relay(sites, NULL, NULL, max_bytes, progress)
+  invisible(NULL)
+}
+
+weft_to_fixed <- function(x, bits) {
+  if (!is.numeric(x) || inherits(x, "integer64") || !all(is.finite(x * fixed_scale(bits)))) {
+    refuse("bad_request", "`x` must be numbers that are finite when scaled")
+  }
+  # Scaling by a power of two is exact, and so is "%.0f" at any size.
+  structure(sprintf("%.0f", round(x * fixed_scale(bits)) + 0), dim = dim(x))
+}
+
+weft_from_fixed <- function(x, bits) {
+  text <- exact_text(x, "`x`")
+  if (!all(grepl("^-?[0-9]+$", text))) refuse("bad_request", "`x` must be integers")
+  structure(as.numeric(text) / fixed_scale(bits), dim = dim(x))
+}
+
+fixed_scale <- function(bits) {
+  if (!is.numeric(bits) || !isTRUE(bits %in% 0:1023)) refuse("bad_request", "`bits` must be from 0 to 1023")
+  2^bits
+}

@@ -1,0 +1,75 @@
+# One site's side of a kernel session. The relay gets envelopes; the job, the input and the result stay here.
+
+new_party <- function(home, command, job, input, decode) {
+  party <- structure(new.env(), class = "weft_party")
+  party$command <- command
+  party$decode <- decode
+  own <- c(job = to_json(job), input = if (!is.null(input)) to_json(input))
+  stream <- home_link(home, command)
+  party$link <- list(
+    send = function(request) stream$send(admit(party, request, own)),
+    receive = function() {
+      reply <- tryCatch(stream$receive(), error = identity)
+      if (is.null(reply)) return(NULL)
+      response <- read_response(reply)
+      if (!identical(response[["status"]], "running")) stream$close()
+      withhold(party, response)
+    },
+    child = stream$child,
+    close = stream$close
+  )
+  party
+}
+
+# The request is written anew from the fields that are the relay's to choose.
+admit <- function(party, request, own) {
+  fields <- read_message(request, "inbox")
+  if (!all(names(fields) %in% c("session", "turn", "inbox", "max_bytes"))) {
+    refuse("not_allowed", "the site supplies its own job and input")
+  }
+  first <- identical(to_json(fields[["turn"]]), "0")
+  if (!identical(fields[["session"]], party$session)) {
+    # Another run would draw fresh noise to average away, or replace shares that a peer has kept.
+    if (!is.null(party$result)) refuse("not_allowed", "this party has finished, and runs only once")
+    if (!first) refuse("unknown_session", "this party is not in that session")
+    party$session <- fields[["session"]]
+  }
+  write_message(fields, "inbox", if (first) own)
+}
+
+withhold <- function(party, response) {
+  party$error <- if (inherits(response, "weft_error")) response
+  # The cause may be about the private input.
+  if (!is.null(party$error)) return(error_response(response$code, "weft_result() at this site gives the cause"))
+  if (response$status == "done") party$result <- party$decode(response[["result"]])
+  write_message(response[intersect(c("status", "progress", "outbox"), names(response))], "outbox")
+}
+
+check_party <- function(party) {
+  if (!inherits(party, "weft_party")) {
+    refuse("bad_request", "`party` must come from weft_psi(), weft_triples() or weft_compute()")
+  }
+}
+
+weft_handle <- function(party, request) {
+  check_party(party)
+  # A reply that an interrupt left unread would be taken for the next one.
+  on.exit(party$link$close())
+  reply <- exchange(list(site = party$link), list(site = request))$site
+  if (is.character(reply)) return(reply)
+  cause <- read_response(reply)
+  error_response(cause$code, conditionMessage(cause))
+}
+
+weft_result <- function(party) {
+  check_party(party)
+  if (!is.null(party$result)) return(party$result)
+  if (!is.null(party$error)) stop(party$error)
+  refuse("bad_request", "this party has not finished a session")
+}
+
+print.weft_party <- function(x, ...) {
+  state <- if (!is.null(x$result)) "done" else if (!is.null(x$error)) x$error$code else "not done"
+  cat("<weft ", x$command, " party: ", state, ">\n", sep = "")
+  invisible(x)
+}

@@ -1,0 +1,68 @@
+# Plots of a report.
+
+plot.weft_report <- function(x, which = seq_along(x$results), term = NULL, ...) {
+  if (!is.numeric(which) || length(which) == 0 || !all(which %in% seq_along(x$results))) {
+    refuse("bad_request", "`which` must be from 1 to ", length(x$results))
+  }
+  # Six panels fill a page. A single one leaves the user's own layout alone.
+  panels <- if (length(which) > 1) list(mfrow = grDevices::n2mfrow(min(6, length(which))))
+  old <- graphics::par(c(panels, list(mar = graphics::par("mar"))))
+  on.exit(graphics::par(old))
+  invisible(lapply(which, function(at) {
+    type <- attr(x$results[[at]], "type")
+    rows <- plotted_rows(x$rows[x$rows$statistic == at, ], type, term)
+    if (type == "survival" && all(rows$term == "survival")) plot_curves(rows) else plot_intervals(rows)
+    do.call(graphics::title, utils::modifyList(list(main = result_title(x$results[[at]])), list(...)))
+    rows
+  }))
+}
+
+# Terms have their own scales, and a count or a variance would flatten the rest.
+plotted_rows <- function(rows, type, term) {
+  if (!all(term %in% rows$term)) refuse("bad_request", "the terms of this ", type, " are ", toString(unique(rows$term)))
+  main <- switch(type, survival = "survival", regression = "coef", moments = "mean", setdiff(rows$term, "n"))
+  if (!is.null(term)) main <- term
+  if (any(rows$term %in% main)) rows[rows$term %in% main, ] else rows
+}
+
+# Counts are bars, and anything else is a forest plot.
+plot_intervals <- function(rows) {
+  counts <- all(rows$term == "n")
+  parts <- as.matrix(rows[c(if (!all(rows$term %in% c("n", "coef"))) "term", grep("^of_", names(rows), value = TRUE))])
+  labels <- vapply(seq_len(nrow(rows)), function(at) paste(parts[at, !is.na(parts[at, ])], collapse = " "), "")
+  labels[labels == ""] <- rows$term[labels == ""]
+  y <- rev(seq_along(labels))
+  width <- min(max(graphics::strwidth(labels, "inches")) + 0.3, graphics::par("fin")[1] / 2)
+  graphics::par(mai = c(0.5, width, 0.4, 0.2))
+  graphics::plot.new()
+  graphics::plot.window(range(0, rows$estimate, rows$low, rows$high, finite = TRUE), c(0.5, length(y) + 0.5))
+  if (counts) {
+    graphics::rect(0, y - 0.35, rows$estimate, y + 0.35, col = "grey80", border = NA)
+  } else {
+    graphics::abline(v = 0, lty = 3)
+    graphics::points(rows$estimate, y, pch = 19)
+  }
+  graphics::segments(rows$low, y, rows$high, y)
+  graphics::axis(1)
+  graphics::axis(2, y, labels, las = 1, tick = FALSE, gap.axis = -1)
+}
+
+plot_curves <- function(rows) {
+  groups <- if (is.null(rows$of_2)) rep("", nrow(rows)) else replace(rows$of_2, is.na(rows$of_2), "")
+  curves <- split(rows, factor(groups, unique(groups)))
+  colours <- grDevices::hcl.colors(length(curves), "Dark 3")
+  graphics::par(mar = c(4, 4, 3, 1))
+  graphics::plot(range(0, as.numeric(rows$of_1), finite = TRUE), 0:1, type = "n", xlab = "time", ylab = "survival")
+  for (at in seq_along(curves)) {
+    curve <- curves[[at]][order(as.numeric(curves[[at]]$of_1)), ]
+    time <- as.numeric(curve$of_1)
+    # Survival is known only at the breaks, so they are joined by straight lines and not by steps.
+    band <- !is.na(curve$low + curve$high)
+    graphics::polygon(
+      c(time[band], rev(time[band])), c(curve$low[band], rev(curve$high[band])),
+      col = grDevices::adjustcolor(colours[at], 0.2), border = NA
+    )
+    graphics::lines(time, curve$estimate, type = "o", pch = 20, col = colours[at])
+  }
+  if (any(nzchar(groups))) graphics::legend("bottomleft", names(curves), col = colours, lty = 1, bty = "n")
+}

@@ -1,0 +1,65 @@
+# A verified release's estimates as data frames.
+
+new_report <- function(report, release) {
+  numbered <- Map(function(result, at) {
+    lapply(result$rows, function(row) c(list(statistic = at, type = result$type), row))
+  }, report$results, seq_along(report$results))
+  structure(
+    list(
+      results = lapply(report$results, result_frame), rows = tidy(unlist(numbered, recursive = FALSE)),
+      details = report[names(report) != "results"], release = release
+    ),
+    class = "weft_report"
+  )
+}
+
+result_frame <- function(result) {
+  frame <- tidy(result$rows)
+  columns <- as.character(unlist(result$columns))
+  places <- startsWith(names(frame), "of_")
+  # In a table each place of `of` is one column's level.
+  cells <- result$type %in% c("table", "histogram") && sum(places) == length(columns)
+  if (cells && !anyDuplicated(c(columns, names(frame)))) names(frame)[places] <- columns
+  structure(frame, type = result$type, columns = columns)
+}
+
+result_title <- function(frame) {
+  columns <- attr(frame, "columns")
+  paste(c(attr(frame, "type"), if (length(columns) > 0) c("of", toString(columns))), collapse = " ")
+}
+
+as.data.frame.weft_report <- function(x, ...) {
+  first <- c("statistic", "type", "term", grep("^of_", names(x$rows), value = TRUE))
+  x$rows[union(first, names(x$rows))]
+}
+
+print.weft_report <- function(x, digits = 4, ...) {
+  for (at in seq_along(x$results)) {
+    cat(if (at > 1) "\n", at, ". ", result_title(x$results[[at]]), "\n", sep = "")
+    shown <- lapply(x$results[[at]], function(column) {
+      if (!is.numeric(column)) return(replace(column, is.na(column), ""))
+      # Each number alone, since one column holds counts and correlations.
+      vapply(column, function(value) format(value, digits = digits, scientific = 8), "")
+    })
+    print(list2DF(shown), row.names = FALSE, ...)
+  }
+  invisible(x)
+}
+
+summary.weft_report <- function(object, ...) {
+  release <- from_json(object$release)
+  statistics <- data.frame(
+    statistic = vapply(object$results, result_title, ""),
+    estimates = vapply(object$results, nrow, 0L),
+    not_estimable = vapply(object$results, function(frame) sum(is.na(frame$estimate)), 0L)
+  )
+  facts <- release$content[c("id", "epsilon", "delta", "mechanism")]
+  structure(c(facts, list(sites = names(release$signatures), statistics = statistics)), class = "summary.weft_report")
+}
+
+print.summary.weft_report <- function(x, ...) {
+  cat("Release ", x$id, ", signed by ", toString(x$sites), ".\n", sep = "")
+  cat("It has ", x$mechanism, " noise for epsilon ", x$epsilon, " and delta ", x$delta, ".\n\n", sep = "")
+  print(x$statistics, right = FALSE)
+  invisible(x)
+}

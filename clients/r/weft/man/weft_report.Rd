@@ -1,0 +1,41 @@
+\name{weft_report}
+\alias{weft_report}
+\alias{weft_verify}
+\alias{as.data.frame.weft_report}
+\alias{print.weft_report}
+\alias{summary.weft_report}
+\alias{plot.weft_report}
+\title{Verify and Read a Release}
+\description{Check that every site signed a release, and get its estimates with 95\% intervals.}
+\usage{
+weft_verify(charter, release)
+weft_report(charter, release, format = NULL)
+\method{as.data.frame}{weft_report}(x, \dots)
+\method{print}{weft_report}(x, digits = 4, \dots)
+\method{summary}{weft_report}(object, \dots)
+\method{plot}{weft_report}(x, which = seq_along(x$results), term = NULL, \dots)
+}
+\arguments{
+\item{charter}{The path of a TOML or JSON file, or a \link[=weft-package]{list}.}
+\item{release}{A release's path, or a report.}
+\item{format}{\code{"text"}, \code{"json"}, \code{"csv"} or \code{"html"}, to get the report as one string.}
+\item{x, object}{A report.}
+\item{digits}{Significant digits to show.}
+\item{which}{The statistics to plot, by their place in the study.}
+\item{term}{The terms to plot. The default is the main one, such as \code{"mean"} or \code{"coef"}.}
+\item{\dots}{For \code{plot}, arguments of \code{\link[graphics]{title}}. For \code{print}, those of
+  \code{\link{print.data.frame}}.}
+}
+\details{Counts are plotted as bars, survival as curves with bands, and other estimates as a forest plot.}
+\value{
+\code{weft_verify} returns \code{TRUE} or fails.
+
+A report has in \code{results} a data frame for each statistic, in \code{details} the report's other fields, and in
+\code{release} the signed JSON. A data frame has \code{term}; \code{of_1}, \code{of_2} and so on, which in a table or a
+histogram are named after its columns; \code{estimate}, \code{low} and \code{high}; and any other field that weft
+gives. What cannot be estimated is \code{NA}.
+
+\code{as.data.frame} stacks all rows, with \code{statistic} and \code{type}. \code{summary} returns the signers, the
+privacy parameters and a row for each statistic. \code{plot} invisibly returns the rows that each panel shows.
+}
+\seealso{\code{\link{weft_run}}, for an example.}

@@ -1,0 +1,47 @@
+\name{weft_run}
+\alias{weft_run}
+\alias{weft_plan}
+\alias{weft_command}
+\title{Plan and Run a Study}
+\description{
+\code{weft_plan} shows the noise and the cost to expect, with no data and no site. \code{weft_run} relays a study
+between the sites, and verifies that all of them signed a release of that study.
+}
+\usage{
+weft_plan(charter, study, max_bytes = NULL)
+weft_run(charter, study, sites, out = NULL, max_bytes = NULL,
+         progress = interactive())
+weft_command(command)
+}
+\arguments{
+\item{charter, study}{The path of a TOML or JSON file, or a \link[=weft-package]{list}. \code{weft_plan} also takes a
+  program.}
+\item{sites}{A list that names each site of the charter once.}
+\item{out}{Where to save the release.}
+\item{max_bytes}{The most JSON that a site sends or receives in a round. The default is 4 MiB. With a DataSHIELD site
+  the default, and the most, is 512 KiB.}
+\item{progress}{Whether to show a progress bar.}
+\item{command}{What starts the site's \code{weft step --stream}: one string for the shell, or a program and its
+  arguments, which no shell sees. It has no terminal, so ssh must not need to ask for a password.}
+}
+\details{
+A site is the path of a home on this machine, a \code{weft_command}, a DataSHIELD connection, or a function from a
+request to its response, each one JSON string. Sites work side by side, except that R calls functions one at a time.
+
+A call that is lost or damaged is tried six times; an error in a site's function counts as lost. After \code{busy}, a
+lost session or a stall, up to three new sessions are started. A study is never charged twice. A site with another
+charter is refused before anything is charged.
+}
+\value{
+\code{weft_plan} returns a list, with a data frame in \code{margins} for a study. \code{weft_run} returns a
+\code{\link{weft_report}}. \code{weft_command} returns a site.
+}
+\examples{
+demo <- weft_example()
+study <- list(statistics = list(list(type = "table", columns = "plan")))
+weft_plan(demo$charter, study)$margins
+report <- weft_run(demo$charter, study, demo$sites)
+report
+summary(report)
+plot(report)
+}

@@ -1,0 +1,22 @@
+\name{weft_step_ds}
+\alias{weft_step_ds}
+\title{The DataSHIELD Aggregate Method}
+\description{
+Takes one turn of a study on a DataSHIELD server. It reaches \code{weft step} and nothing else, and never creates a
+home. An analyst does not call it, but gives the connections to \code{\link{weft_run}} as \code{sites}.
+}
+\usage{weft_step_ds(request)}
+\arguments{
+\item{request}{A literal string: the request's JSON, with \code{$} and two lower-case hex digits for each byte that is
+  not a letter, a digit or one of \code{_.+-;:,}.}
+}
+\section{Server options}{
+\describe{
+\item{\code{weft.home}}{The site's home, on a persistent volume. Without it the answer is \code{not_allowed}.}
+\item{\code{weft.caller}}{The caller's name in the site's log. The default is \code{"datashield"}.}
+}
+}
+\value{The response as one JSON string. A refusal is a response too, so that its code reaches the analyst.}
+\examples{
+weft_step_ds("$7b$7d")
+}

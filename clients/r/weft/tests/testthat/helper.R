@@ -1,0 +1,55 @@
+# Two small sites. At an epsilon of 100 a count is exact but for a chance below 1e-10.
+consortium <- function(ids = "text", columns = NULL, capacity = 40) {
+  folder <- tempfile("sites")
+  dir.create(folder)
+  sites <- list(a = file.path(folder, "a"), b = file.path(folder, "b"))
+  charter <- list(
+    name = "test", ids = ids,
+    sites = Map(function(home, name) list(key = weft_init(home, name), capacity = capacity), sites, names(sites)),
+    privacy = list(epsilon = 100, delta = 1e-9, total_epsilon = 10000, total_delta = 1e-5, link_epsilon = 5),
+    columns = c(list(x = list(site = "a", bounds = c(0, 10)), g = list(site = "b", levels = c("u", "v"))), columns)
+  )
+  for (home in sites) suppressMessages(weft_adopt(home, charter))
+  list(charter = charter, sites = sites)
+}
+
+left <- data.frame(id = paste0("p", 1:30), x = (1:30) %% 11)
+right <- data.frame(id = paste0("p", 11:40), g = factor(rep(c("u", "v", "v"), 10)))
+pooled <- merge(left, right)
+by_g <- list(statistics = list(list(type = "table", columns = "g")))
+
+loaded <- function() {
+  made <- consortium()
+  weft_load(made$sites$a, left, "id")
+  weft_load(made$sites$b, right, "id")
+  made
+}
+
+# A site as a function that starts the binary for each request.
+stepper <- function(home) {
+  force(home)
+  function(request) {
+    path <- withr::local_tempfile()
+    writeLines(request, path)
+    processx::run(weft_binary(), c("step", "--home", home), stdin = path, error_on_status = FALSE)$stdout
+  }
+}
+
+turn_of <- function(request) jsonlite::parse_json(request)$turn
+
+spent <- function(home) weft_status(home)$budget$spent_epsilon
+
+expect_by_g <- function(report) testthat::expect_equal(report$results[[1]]$estimate, as.vector(table(pooled$g)))
+
+# From 16 hex digits each, as bit64 lays them out.
+integer64 <- function(...) {
+  bytes <- lapply(c(...), function(hex) as.raw(strtoi(substring(hex, seq(1, 15, 2), seq(2, 16, 2)), 16)))
+  structure(readBin(unlist(bytes), "double", length(bytes), endian = "big"), class = "integer64")
+}
+
+# The R blocks of the manual's page, which the build puts beside the tests.
+manual_blocks <- function() {
+  lines <- readLines(testthat::test_path("r.md"), encoding = "UTF-8")
+  ends <- which(lines == "```")
+  lapply(which(lines == "```r"), function(start) parse(text = lines[(start + 1):(min(ends[ends > start]) - 1)]))
+}

@@ -1,0 +1,79 @@
+homes <- consortium()$sites
+
+program <- function(op, ..., length = 1, bound = "1000000000000000000000") {
+  list(
+    purpose = "test",
+    inputs = lapply(list(x = "a", y = "b"), function(site) list(length = length, owner = site, bound = bound)),
+    steps = list(list(let = "z", op = op, args = c("x", "y"), ...)),
+    outputs = list(z = "a")
+  )
+}
+
+computing <- function(job, x, y) Map(weft_compute, homes, list(job), list(list(x = x), list(y = y)))
+
+results <- function(parties) {
+  weft_relay(parties)
+  lapply(parties, weft_result)
+}
+
+test_that("psi gives rows and slots that count from 1", {
+  ids <- list(a = c(7, 100000, 3, 12), b = c("12", "5", "100000"))
+  found <- results(Map(weft_psi, homes, ids, "test"))
+  expect_setequal(ids$a[found$a$rows], c(12, 100000))
+  expect_equal(as.numeric(ids$b[found$b$rows]), ids$a[found$a$rows])
+  expect_identical(results(Map(weft_psi, homes, list("x", "y"), "test"))$a$rows, integer())
+  slots <- results(Map(weft_psi, homes, ids, "test", "slots"))
+  expect_equal(slots$a$slots[c(4, 2)], slots$b$slots[c(1, 3)])
+})
+
+test_that("triples multiply", {
+  shares <- lapply(results(lapply(homes, weft_triples, count = 50, ring = 16, purpose = "test")), sapply, as.numeric)
+  opened <- (shares$a + shares$b) %% 2^16
+  expect_equal(nrow(opened), 50)
+  expect_equal(opened[, "c"], (opened[, "a"] * opened[, "b"]) %% 2^16)
+})
+
+test_that("integers above 2^53, matrices and fixed-point values are exact", {
+  product <- results(computing(program("mul"), "9007199254740993", -1e5))
+  expect_identical(product$a$outputs$z, "-900719925474099300000")
+  expect_length(product$b$outputs, 0)
+  x <- matrix(c(1.5, -2, 0.25, 3, 100000, -0.125), 2)
+  y <- matrix(c(2, 0.5, -1, 4, 8, 0.75), 3)
+  job <- program("matmul", shape = c(2, 3, 2), length = 6)
+  z <- results(computing(job, weft_to_fixed(x, 40), weft_to_fixed(y, 40)))$a$outputs$z
+  expect_identical(matrix(weft_from_fixed(z, 80), 2, byrow = TRUE), x %*% y)
+  expect_identical(weft_to_fixed(c(0.5, 1.5, -0.25, 2^70), 0), c("0", "2", "0", "1180591620717411303424"))
+  expect_error(weft_to_fixed(NA_real_, 8), class = "weft_bad_request")
+  for (x in list(2^53, 0.5, NA, factor(3))) expect_error(computing(job, x, 1), "`x`", class = "weft_bad_request")
+})
+
+test_that("the relay sees envelopes only, and can neither choose the job nor run it again", {
+  parties <- computing(program("add"), 123456789000, 321)
+  seen <- list()
+  remote <- lapply(parties, function(party) {
+    function(request) {
+      response <- weft_handle(party, request)
+      seen[[length(seen) + 1]] <<- response
+      response
+    }
+  })
+  code <- function(request) jsonlite::parse_json(weft_handle(parties$a, request))$error$code
+  expect_equal(code('{"session":"s","turn":0,"inbox":[],"job":{}}'), "not_allowed")
+  expect_equal(code('{"session":"s","turn":3,"inbox":[]}'), "unknown_session")
+  expect_equal(code("[1"), "bad_request")
+  expect_error(weft_result(parties$a), "not finished", class = "weft_bad_request")
+  expect_null(weft_relay(remote))
+  expect_identical(weft_result(parties$a)$outputs$z, "123456789321")
+  expect_setequal(unlist(lapply(seen, function(text) names(jsonlite::parse_json(text)))), c(
+    "status", "progress", "outbox"
+  ))
+  expect_output(print(parties$a), "^<weft compute party: done>$")
+  expect_error(weft_relay(remote), "only once", class = "weft_not_allowed")
+})
+
+test_that("the cause of a refusal stays at the site", {
+  parties <- computing(program("add", length = 2, bound = 10), c(1, 11), c(1, 1))
+  error <- expect_error(weft_relay(parties), class = "weft_bound_exceeded")
+  expect_false(grepl("element", conditionMessage(error)))
+  expect_error(weft_result(parties$a), "element 1", class = "weft_bound_exceeded")
+})

@@ -1,0 +1,10 @@
+test_that("the manual's examples that need no server run", {
+  blocks <- Filter(function(block) !any(c("connections", "opal") %in% all.names(block)), manual_blocks())
+  withr::local_dir(withr::local_tempdir())
+  withr::local_pdf(NULL)
+  session <- new.env(parent = globalenv())
+  for (block in blocks) suppressMessages(eval(block, session))
+  expect_equal(session$report$results[[1]]$plan, c("free", "coinsurance", "deductible"))
+  expect_equal(session$refused, "clinic")
+  expect_equal(session$total, sum(c(1.5, 2) * c(40, 0.25)))
+})
