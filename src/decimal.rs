@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use num_bigint::BigInt;
 use num_rational::BigRational;
-use num_traits::{Signed, Zero};
+use num_traits::{Signed, ToPrimitive};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
@@ -28,7 +28,8 @@ impl Decimal {
     }
 
     pub fn new(digits: i64, exponent: i32) -> Decimal {
-        Decimal(power_of_ten(exponent) * BigInt::from(digits))
+        let whole = BigRational::from_integer(digits.into());
+        Decimal(if exponent == 0 { whole } else { power_of_ten(exponent) * whole })
     }
 
     pub fn exact(&self) -> &BigRational {
@@ -37,7 +38,7 @@ impl Decimal {
 
     /// The float that the same digits give in a data file.
     pub fn to_f64(&self) -> f64 {
-        self.to_string().parse().unwrap_or(f64::NAN)
+        self.0.to_f64().unwrap_or(f64::NAN)
     }
 }
 
@@ -49,6 +50,9 @@ impl FromStr for Decimal {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Decimal, String> {
+        if let Ok(whole) = text.parse() {
+            return Ok(Decimal::new(whole, 0));
+        }
         let parse = || {
             let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
             let (whole, places) = mantissa.split_once('.').unwrap_or((mantissa, ""));
@@ -79,11 +83,11 @@ impl FromStr for Decimal {
 
 impl fmt::Display for Decimal {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        if self.0.is_integer() {
+            return self.0.numer().fmt(formatter);
+        }
         let sign = if self.0.is_negative() { "-" } else { "" };
         let (whole, rest) = (self.0.abs().to_integer(), self.0.abs().fract());
-        if rest.is_zero() {
-            return write!(formatter, "{sign}{whole}");
-        }
         let places = format!("{:0>1$}", (rest * power_of_ten(MAX_PLACES)).to_integer(), MAX_PLACES as usize);
         write!(formatter, "{sign}{whole}.{}", places.trim_end_matches('0'))
     }
@@ -94,6 +98,8 @@ impl Serialize for Decimal {
         serializer.collect_str(self)
     }
 }
+
+crate::syntax::schema!(Decimal, "type": ["number", "string"], "pattern": r"^[-+]?[0-9]*\.?[0-9]*([eE][-+]?[0-9]+)?$");
 
 impl<'de> Deserialize<'de> for Decimal {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Decimal, D::Error> {

@@ -78,6 +78,8 @@ impl Serialize for PublicKey {
     }
 }
 
+crate::syntax::schema!(PublicKey, "type": "string", "pattern": r"^\s*[A-Za-z0-9_-]{43}\s*$");
+
 impl<'de> Deserialize<'de> for PublicKey {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<PublicKey, D::Error> {
         let bytes = from_base64(String::deserialize(deserializer)?.trim()).and_then(|bytes| bytes.try_into().ok());

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use base64::Engine;
 use base64::engine::{Simd, general_purpose::NO_PAD};
+use schemars::JsonSchema;
 use serde::de::{DeserializeOwned, Error as _, MapAccess};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
@@ -114,6 +115,7 @@ fn from_toml(value: toml::Value) -> Result<Value> {
                 .map(|(key, value)| Ok((key.clone(), from_toml(value).map_err(|cause| cause.at(key))?)));
             Value::Object(entries.collect::<Result<_>>()?)
         }
+        toml::Value::Datetime(date) => date.to_string().into(),
         other => serde_json::json!(other),
     })
 }
@@ -126,6 +128,31 @@ pub fn read(path: &Path) -> Result<Value> {
 pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(std::slice::from_ref(value), |items| items)
 }
+
+/// For schemas: what [`list`] reads.
+#[derive(JsonSchema)]
+#[serde(untagged)]
+#[schemars(inline, description = "")]
+pub enum List<T> {
+    Many(Vec<T>),
+    One(T),
+}
+
+/// Gives the schema of a type that has its own reader.
+macro_rules! schema {
+    ($type:ident, $($schema:tt)*) => {
+        impl schemars::JsonSchema for $type {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ $($schema)* })
+            }
+        }
+    };
+}
+pub(crate) use schema;
 
 /// For `deserialize_with`: a list, as [`items`] sees it.
 pub fn list<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> std::result::Result<Vec<T>, D::Error> {
@@ -143,6 +170,8 @@ pub fn optional_list<'de, D: Deserializer<'de>, T: DeserializeOwned>(
 /// A level, or an `absent` value. A number or a Boolean stands for its text.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Label(pub String);
+
+schema!(Label, "type": ["string", "number", "boolean"]);
 
 impl<'de> Deserialize<'de> for Label {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Label, D::Error> {

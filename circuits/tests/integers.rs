@@ -37,6 +37,19 @@ fn check(bits: usize, pairs: &[(BigInt, BigInt)], shifts: &[usize]) {
         let clamped = run(bits, pairs, |c, a, _| c.clamp(a, &Range::new(low, high)));
         assert_eq!(clamped, expect(&|a, _| a.clone().clamp(low.into(), high.into())));
     }
+    let saturated = run(bits, pairs, |c, a, _| Int::new(c.saturate(a, 3), false));
+    assert_eq!(saturated, expect(&|a, _| a.clone().clamp(0.into(), 7.into())));
+    for step in [1, 2, 5, 12, 100] {
+        let banded = run(bits, pairs, |c, a, _| c.round_down(&Int::new(a.low_bits(bits - 1), false), step));
+        assert_eq!(banded, expect(&|a, _| a.mod_floor(&(BigInt::from(1) << (bits - 1))) / step * step));
+    }
+    for thresholds in [[i64::MIN, -9, -8, 0], [1, 7, 13, i64::MAX]].iter().filter(|_| bits < 62) {
+        let passed = run(bits, pairs, |c, a, _| Int::new(c.at_least(a, thresholds), false));
+        assert_eq!(
+            passed,
+            expect(&|a, _| ((1 << thresholds.iter().filter(|&&it| *a >= it.into()).count()) - 1).into())
+        );
+    }
     for &shift in shifts {
         let floor = expect(&|a, _| a.div_floor(&(BigInt::from(1) << shift)));
         assert_eq!(run(bits, pairs, |c, a, _| c.truncate(a, shift, Rounding::Floor)), floor);

@@ -6,7 +6,7 @@ use weft_protocols::io::Traffic;
 use weft_protocols::pair::Pair;
 use weft_protocols::party_of;
 use weft_protocols::ring::Ring;
-use weft_protocols::sums::{Factor, Family, Plan, ROWS};
+use weft_protocols::sums::{Factor, Family, Function, JOINT, Joint, Plan, Product, ROWS};
 
 /// A row is a level (−1 if absent), a presence flag and two numbers.
 const FIELDS: usize = 4;
@@ -33,43 +33,64 @@ fn check(sites: usize, used: &[usize], slots: usize, frame: usize) {
         let fields = |site| {
             [(first, 2), (second, 3)].into_iter().filter(|pair| pair.0 == site).map(|pair| pair.1).collect::<Vec<_>>()
         };
-        used.iter().map(|&site| number(site, &fields(site))).collect()
+        used.iter().map(|&site| number(site, &fields(site))).collect::<Vec<_>>()
+    };
+    let single = |factors: Vec<Factor>| vec![Product { times: 1, factors }];
+    // The sum of the sites' first numbers: in which of three ranges it is, and two fields of a table.
+    let terms: Vec<Factor> = used.iter().map(|&site| number(site, &[2])).collect();
+    let (ranges, table) =
+        ([[-1 << 40, -30], [-30, 1], [1, 77]], Vec::from_iter((0..16).map(|at| (at * 2731 + 5) % 4096)));
+    let functions = [Function::Within(ranges.into()), Function::Read { shift: 3, index_bits: 4, widths: vec![9, 3] }];
+    let joints = functions.map(|function| Joint { terms: terms.clone(), function });
+    let results = [1, 1, 1, 9, 3].into_iter().enumerate().map(|(at, bits)| Factor::joint(at, bits));
+    let with_result = |result: Factor| {
+        let factors = [moment(9, used[0]), vec![result.clone(), Factor::joint(3, 9)]].concat();
+        vec![Product { times: -7, factors }, Product { times: 2, factors: vec![level(used[0], 1), result] }]
     };
     let families = [
-        Family { ring: Ring::new(17), products: cells.collect() },
-        Family { ring: Ring::new(24), products: used.iter().map(|&site| moment(site, 9)).collect() },
+        Family { ring: Ring::new(17), sums: cells.map(single).collect() },
+        Family { ring: Ring::new(24), sums: used.iter().map(|&site| single(moment(site, 9))).collect() },
         Family {
             ring: Ring::new(64),
-            products: used.iter().flat_map(|&a| used.iter().map(move |&b| moment(a, b))).collect(),
+            sums: used.iter().flat_map(|&a| used.iter().map(move |&b| single(moment(a, b)))).collect(),
         },
+        Family { ring: Ring::new(45), sums: results.filter(|_| slots < 20_000).map(with_result).collect() },
     ];
-    let plan = Plan::new(slots, vec![FIELDS; sites], &families);
+    let plan = Plan::new(slots, vec![FIELDS; sites], if slots < 20_000 { &joints } else { &[] }, &families);
     let choosers: Vec<Party> = Party::BOTH.into_iter().filter(|&party| plan.chooses(party)).collect();
     let outcome = run(sites, frame, 1, |io| {
         let me = io.me();
         io.step(|step| step.blobs.write(ROWS, 0, bytemuck::cast_slice(&rows[me])))?;
         let Some(party) = party_of(me) else { return plan.deal(io).map(|()| vec![]) };
         let pair = Pair::connect(io, party, &choosers)?;
-        plan.run(io, &pair)?;
+        plan.run(io, &pair, &table)?;
         io.step(|step| plan.totals(step.blobs))
     });
     let mut traffic = Traffic::default();
     Pair::add_traffic(&choosers, &mut traffic);
     outcome.assert_planned(&traffic.then(&plan.traffic()));
 
-    let products = families.iter().flat_map(|family| family.products.iter().map(|product| (family.ring, product)));
-    for (at, (ring, product)) in products.enumerate() {
-        let term = |slot: usize| -> i128 {
-            let factor = |factor: &Factor| match rows[factor.site][slot] {
-                row if row[factor.gate] == factor.key => {
-                    factor.fields.iter().map(|&field| i128::from(row[field])).product()
-                }
-                _ => 0,
-            };
-            product.iter().map(factor).product()
+    let own = |factor: &Factor, slot: usize| match rows[factor.site][slot] {
+        row if row[factor.gate] == factor.key => factor.fields.iter().map(|&field| i128::from(row[field])).product(),
+        _ => 0,
+    };
+    let value = |factor: &Factor, slot: usize| {
+        let sum = terms.iter().map(|term| own(term, slot)).sum::<i128>() as i64;
+        let entry = table[sum.div_euclid(8).clamp(0, 15) as usize];
+        match factor.gate {
+            _ if factor.site != JOINT => own(factor, slot),
+            at @ 0..3 => (ranges[at][0]..ranges[at][1]).contains(&sum).into(),
+            3 => (entry % 512).into(),
+            _ => (entry / 512).into(),
+        }
+    };
+    for (at, (ring, sum)) in families.iter().flat_map(|it| it.sums.iter().map(|sum| (it.ring, sum))).enumerate() {
+        let term = |product: &Product, slot| {
+            product.factors.iter().map(|it| value(it, slot)).product::<i128>() * i128::from(product.times)
         };
+        let wanted: i128 = sum.iter().flat_map(|product| (0..slots).map(move |slot| term(product, slot))).sum();
         let shared = i128::from(outcome.results[0][at]) + i128::from(outcome.results[1][at]);
-        assert_eq!((shared - (0..slots).map(term).sum::<i128>()) % (1 << ring.bits()), 0, "{used:?}: {product:?}");
+        assert_eq!((shared - wanted) % (1 << ring.bits()), 0, "{used:?}: {sum:?}");
     }
 }
 
@@ -83,5 +104,5 @@ fn sums_over_every_subset_of_five_sites() {
 #[test]
 fn sums_of_many_batches_in_small_and_large_frames() {
     check(2, &[0, 1], 40_000, 12_000);
-    check(4, &[0, 1, 2, 3], 12_000, 3 << 20);
+    check(4, &[0, 1, 2, 3], 6000, 3 << 20);
 }

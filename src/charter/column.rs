@@ -1,22 +1,23 @@
-//! A column of the schema. In memory its value is a float: the number, the level's index, or NaN if missing.
+//! A column of the schema. In memory its value is a float: the number, the days since 1970, the level's index, or NaN if missing.
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Charter, is_printable};
-use crate::decimal::Decimal;
 use crate::error::{Result, error, require};
+use crate::point::Point;
 use crate::syntax::{Label, fold};
 
 const MAX_LEVELS: usize = 10_000;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Column {
     pub site: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub bounds: Option<[Decimal; 2]>,
+    pub bounds: Option<[Point; 2]>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub levels: Vec<Label>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -29,7 +30,7 @@ pub struct Column {
 }
 
 /// How a patient's several rows become one value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Merge {
     Mean,
@@ -41,7 +42,8 @@ pub enum Merge {
     Survival,
 }
 
-pub fn check_bounds(bounds: &[Decimal; 2]) -> Result<()> {
+pub fn check_bounds(bounds: &[Point; 2]) -> Result<()> {
+    require!(bounds[0].is_date == bounds[1].is_date, BadRequest, "`bounds` are two numbers or two dates");
     require!(
         bounds[0].to_f64() < bounds[1].to_f64(),
         BadRequest,
@@ -72,8 +74,12 @@ impl Column {
         self.bounds.as_ref().map_or(Ok(()), check_bounds)?;
         match (&mut self.absent, &self.bounds) {
             (Some(Label(absent)), Some([low, high])) => {
-                let value: Decimal = absent.parse().map_err(|cause| error!(BadRequest, "`absent`: {cause}"))?;
-                require!((low..=high).contains(&&value), BadRequest, "`absent` must lie within `bounds`");
+                let value: Point = absent.parse().map_err(|cause| error!(BadRequest, "`absent`: {cause}"))?;
+                require!(
+                    value.is_date == low.is_date && (low..=high).contains(&&value),
+                    BadRequest,
+                    "`absent` must lie within `bounds`"
+                );
                 *absent = value.to_string();
             }
             (Some(absent), None) => {
@@ -94,6 +100,7 @@ impl Column {
         require!(times <= 1, BadRequest, "it is the `event` of more than one time");
         let allowed: &[Merge] = match &self.bounds {
             _ if times == 1 || self.event.is_some() => &[Merge::Survival],
+            Some(_) if self.is_date() => &[Merge::Min, Merge::Max, Merge::Agree],
             Some(_) => &[Merge::Mean, Merge::Sum, Merge::Min, Merge::Max, Merge::Agree],
             None => &[Merge::Agree, Merge::Min, Merge::Max],
         };
@@ -102,16 +109,24 @@ impl Column {
         Ok(())
     }
 
+    pub fn is_date(&self) -> bool {
+        self.bounds.as_ref().is_some_and(|bounds| bounds[0].is_date)
+    }
+
     /// The value of a patient whom the site doesn't have.
     pub fn absent(&self) -> Option<f64> {
         let absent = self.absent.as_ref()?;
-        self.levels.iter().position(|level| level == absent).map(|index| index as f64).or_else(|| absent.0.parse().ok())
+        self.levels
+            .iter()
+            .position(|level| level == absent)
+            .map(|index| index as f64)
+            .or_else(|| Some(absent.0.parse::<Point>().ok()?.to_f64()))
     }
 
     /// The least and greatest value.
     pub fn limits(&self) -> [f64; 2] {
         self.bounds
             .as_ref()
-            .map_or([0.0, self.levels.len() as f64 - 1.0], |bounds| bounds.each_ref().map(Decimal::to_f64))
+            .map_or([0.0, self.levels.len() as f64 - 1.0], |bounds| bounds.each_ref().map(Point::to_f64))
     }
 }

@@ -1,11 +1,14 @@
 //! The charter: the pins, the policy and the schema that all parties share.
 
 mod column;
+mod rules;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 pub use column::{Column, Merge, check_bounds};
+pub use rules::Rules;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use weft_circuits::noise::calibrate::Guarantee;
@@ -24,7 +27,7 @@ pub const MAX_CHARTER_COLUMNS: usize = 1000;
 
 /// Checked, and with its defaults filled in. A field added later must stay out of the JSON unless it is set, or
 /// the digests in stored releases would no longer match.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Charter {
     pub name: String,
@@ -37,9 +40,11 @@ pub struct Charter {
     pub privacy: Option<Privacy>,
     #[serde(default)]
     pub columns: BTreeMap<String, Column>,
+    #[serde(default, skip_serializing_if = "syntax::is_default")]
+    pub rules: Rules,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Pin {
     pub key: PublicKey,
@@ -47,7 +52,7 @@ pub struct Pin {
 }
 
 /// The default allows nothing.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Privacy {
     pub epsilon: Decimal,
@@ -125,6 +130,7 @@ impl Charter {
             );
             column.resolve(name, &written).map_err(|cause| cause.at(format_args!("columns.{name}")))?;
         }
+        charter.rules.check(&charter).map_err(|cause| cause.at("rules"))?;
         Ok(charter)
     }
 
@@ -214,7 +220,7 @@ impl Charter {
     }
 }
 
-fn is_printable(text: &str) -> bool {
+pub fn is_printable(text: &str) -> bool {
     !text.trim().is_empty() && !text.contains(char::is_control)
 }
 

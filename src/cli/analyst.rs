@@ -11,8 +11,8 @@ use crate::charter::Charter;
 use crate::error::{Result, error, require};
 use crate::files::Draft;
 use crate::relay::{Outcome, Relay, Transport};
-use crate::report::forecast::Forecast;
-use crate::report::{Report, text};
+use crate::report::forecast::{Assumptions, Forecast};
+use crate::report::{Options, Report, text};
 use crate::session::{DEFAULT_MAX_BYTES, MIN_MAX_BYTES};
 use crate::study::{Content, Release, Study};
 use crate::syntax;
@@ -26,6 +26,8 @@ pub enum Command {
         job: PathBuf,
         #[command(flatten)]
         limit: Limit,
+        #[command(flatten)]
+        assumed: Assumptions,
         #[arg(long, value_enum, default_value_t)]
         format: Format,
     },
@@ -37,9 +39,19 @@ pub enum Command {
     Report {
         charter: PathBuf,
         release: PathBuf,
-        #[arg(long, value_enum, default_value_t)]
-        format: Format,
+        #[arg(long, value_enum, default_value = "text")]
+        format: ReportFormat,
+        #[command(flatten)]
+        options: Options,
     },
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum ReportFormat {
+    Text,
+    Json,
+    Csv,
+    Html,
 }
 
 #[derive(clap::Args)]
@@ -80,8 +92,8 @@ fn verified(charter: &Path, release: &Path) -> Result<(Charter, Content)> {
 impl Command {
     pub fn run(self) -> Result<()> {
         match self {
-            Command::Plan { charter, job, limit, format } => format.print(
-                &Forecast::new(&syntax::read(&job)?, &Charter::read(&charter)?, limit.max_bytes)?,
+            Command::Plan { charter, job, limit, assumed, format } => format.print(
+                &Forecast::new(&syntax::read(&job)?, &Charter::read(&charter)?, limit.max_bytes, &assumed)?,
                 Forecast::text,
             ),
             Command::Run(run) => run.run(),
@@ -92,9 +104,15 @@ impl Command {
                         .as_bytes(),
                 )
             }
-            Command::Report { charter, release, format } => {
+            Command::Report { charter, release, format, options } => {
                 let (charter, content) = verified(&charter, &release)?;
-                format.print(&Report::new(&content, &charter)?, |report| report.text(None))
+                let report = Report::new(&content, &charter, &options)?;
+                print(&match format {
+                    ReportFormat::Text => report.text(None).into_bytes(),
+                    ReportFormat::Json => pretty(&report).into_bytes(),
+                    ReportFormat::Csv => report.csv(),
+                    ReportFormat::Html => report.html(&content, &charter).into_bytes(),
+                })
             }
         }
     }

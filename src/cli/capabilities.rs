@@ -16,7 +16,8 @@ pub fn list() -> Value {
         "envelope_version": session::envelope::VERSION,
         "release_format": study::FORMAT,
         "commands": command.get_subcommands().map(|command| command.get_name()).collect::<Vec<_>>(),
-        "statistics": ["count", "table", "histogram", "moments"],
+        "statistics": ["count", "table", "histogram", "moments", "survival", "regression"],
+        "families": ["linear", "logistic", "poisson", "hazard"],
         "cpu_features": weft_protocols::simd::features(),
         "limits": {
             "sites": weft_protocols::MAX_SITES,

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::status::Status;
 use super::{Format, HomeOption, print, say};
-use crate::data::{self, Mark, Summary};
+use crate::data::{self, DateOrder, Mark, Summary};
 use crate::error::{Result, error, unusable};
 use crate::home::Home;
 use crate::report::text::aligned;
@@ -55,6 +55,9 @@ pub struct Load {
     /// The decimal mark, if the file's numbers leave it open
     #[arg(long, value_enum)]
     decimal: Option<Mark>,
+    /// The order in dates such as 01/02/2027
+    #[arg(long, value_enum)]
+    dates: Option<DateOrder>,
     /// Show what would happen, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -115,7 +118,7 @@ impl Load {
         };
         let id_columns =
             u8::try_from(self.id.len()).map_err(|_| error!(TooLarge, "`--id` names at most 255 columns"))?;
-        let options = data::Options { id: self.id, encoding: self.encoding, decimal: self.decimal };
+        let options = data::Options { id: self.id, encoding: self.encoding, decimal: self.decimal, dates: self.dates };
         let (snapshot, summary) =
             data::read(&charter, name, file, &options).map_err(|cause| cause.at(self.file.display()))?;
         let changed = home

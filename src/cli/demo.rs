@@ -1,4 +1,4 @@
-//! The example study between two temporary sites, with one real process a step.
+//! The example studies between two temporary sites, with one real process a step.
 
 use std::collections::HashMap;
 use std::time::Instant;
@@ -17,12 +17,23 @@ use crate::session::DEFAULT_MAX_BYTES;
 use crate::syntax;
 
 const CHARTER: &str = include_str!("../../examples/charter.toml");
-const STUDY: &str = include_str!("../../examples/study.toml");
+const STUDIES: [(&str, &str); 2] = [
+    (
+        include_str!("../../examples/study.toml"),
+        "Linkage and a first study. No site or analyst sees the pooled column; the demo has both files.",
+    ),
+    (
+        include_str!("../../examples/model.toml"),
+        "A logistic model of seeing a doctor at all, which the clinic knows, on the plan, which the insurer knows.",
+    ),
+];
+/// `weft report` derives more.
+const SHOWN: [&str; 5] = ["n", "mean", "var", "cor", "odds_ratio"];
 const SITES: [(&str, &str); 2] =
     [("clinic", include_str!("../../examples/clinic.csv")), ("insurer", include_str!("../../examples/insurer.csv"))];
 
 pub fn run() -> Result<()> {
-    let (started, folder) = (Instant::now(), tempfile::tempdir().map_err(unusable(&std::env::temp_dir()))?);
+    let folder = tempfile::tempdir().map_err(unusable(&std::env::temp_dir()))?;
     let (mut text, mut homes) = (CHARTER.to_owned(), Vec::new());
     for (name, _) in SITES {
         let home = Home::init(&folder.path().join(name), name)?;
@@ -46,19 +57,21 @@ pub fn run() -> Result<()> {
         sites.push(Transport::local(name, &weft, "step", &folder.path().join(name), false));
     }
 
-    let (_, content, outcome) = relay(&charter, &syntax::parse(STUDY)?, &mut sites, DEFAULT_MAX_BYTES)?;
-    let (report, pooled) = (Report::new(&content, &charter)?, pool(&snapshots));
-    let estimates = report.text(Some(&|at, row| truth(&charter, &pooled, &report.results[at].columns, row)));
-    let (bytes, seconds) = (text::bytes(outcome.bytes), started.elapsed().as_secs_f64());
-    print(
-        format!(
-            "\n{estimates}\nNo site or analyst sees the pooled column; the demo has both files.\n\
-             {bytes} in {} rounds and {seconds:.1} s, linkage included.\n\
-             Data: RAND Health Insurance Experiment (public domain), with made-up ids.\n",
-            outcome.rounds
-        )
-        .as_bytes(),
-    )
+    let pooled = pool(&snapshots);
+    let truth = |report: &Report, at: usize, row: &Row| truth(&charter, &pooled, &report.results[at].columns, row);
+    print(b"Data: RAND Health Insurance Experiment (public domain), with made-up ids.\n")?;
+    for (study, title) in STUDIES {
+        let (started, (_, content, outcome)) =
+            (Instant::now(), relay(&charter, &syntax::parse(study)?, &mut sites, DEFAULT_MAX_BYTES)?);
+        let (mut report, seconds) =
+            (Report::new(&content, &charter, &Default::default())?, started.elapsed().as_secs_f64());
+        report.results.iter_mut().for_each(|table| table.rows.retain(|row| SHOWN.contains(&row.term)));
+        let beside = |at: usize, row: &Row| truth(&report, at, row);
+        let estimates = report.text(report.results[0].family.is_none().then_some(&beside));
+        let cost = format!("{} in {} rounds and {seconds:.1} s", text::bytes(outcome.bytes), outcome.rounds);
+        print(format!("\n{title}\nIt took {cost}.\n{estimates}").as_bytes())?;
+    }
+    Ok(())
 }
 
 type Patient<'a> = HashMap<&'a str, f64>;

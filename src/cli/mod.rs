@@ -5,6 +5,7 @@ mod capabilities;
 mod custodian;
 mod demo;
 mod oversight;
+mod schema;
 mod serve;
 mod status;
 
@@ -12,7 +13,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use serde::Serialize;
 
 use crate::error::{Result, error};
@@ -39,6 +40,10 @@ enum Command {
         #[arg(long, value_enum, default_value = "json")]
         format: Format,
     },
+    /// Print the JSON Schema of a kind of document
+    Schema { document: schema::Document },
+    /// Print a script that completes weft's commands in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Subcommand)]
@@ -117,6 +122,12 @@ pub fn main() -> ExitCode {
         Command::Serve(Protocol::Psi(options)) => options.serve::<PsiJob>(),
         Command::Serve(Protocol::Triples(options)) => options.serve::<TriplesJob>(),
         Command::Serve(Protocol::Compute(options)) => options.serve::<ComputeJob>(),
+        Command::Schema { document } => print(pretty(&document.schema()).as_bytes()).map(|()| true),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "weft", &mut script);
+            print(&script).map(|()| true)
+        }
         Command::Demo => demo::run().map(|()| true),
         Command::Capabilities { format } => format.print(&capabilities::list(), capabilities::text).map(|()| true),
     });

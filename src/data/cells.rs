@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::dates::{self, DateOrder};
 use super::numbers::Numbers;
 use crate::charter::Column;
 use crate::decimal::Decimal;
@@ -22,21 +23,26 @@ pub struct ColumnReader<'a> {
     pub column: &'a Column,
     /// One for each row, not yet clipped.
     pub values: Vec<f64>,
+    dates: Option<DateOrder>,
     folded: HashMap<String, f64>,
     /// Spellings already met, since folding is slow.
     seen: HashMap<String, f64>,
 }
 
 impl<'a> ColumnReader<'a> {
-    pub fn new(name: &'a str, column: &'a Column) -> Self {
+    pub fn new(name: &'a str, column: &'a Column, dates: Option<DateOrder>) -> Self {
         let folded = column.levels.iter().enumerate().map(|(index, level)| (fold(&level.0), index as f64)).collect();
-        ColumnReader { name, column, values: vec![], folded, seen: HashMap::new() }
+        ColumnReader { name, column, values: vec![], dates, folded, seen: HashMap::new() }
     }
 
     pub fn push(&mut self, cell: &str, numbers: &mut Numbers, place: impl Fn() -> String) -> Result<()> {
         let value = if self.column.bounds.is_some() {
             // Among levels "None" is more likely a level that the charter forgot.
-            if is_missing(cell) || cell == "None" { f64::NAN } else { numbers.parse(cell, place)? }
+            match is_missing(cell) || cell == "None" || cell == "NaT" {
+                true => f64::NAN,
+                false if self.column.is_date() => dates::parse(cell, self.dates)?,
+                false => numbers.parse(cell, place)?,
+            }
         } else if let Some(&known) = self.seen.get(cell) {
             known
         } else {

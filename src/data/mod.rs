@@ -1,6 +1,7 @@
 //! From a custodian's file to a snapshot: one bounded value for each patient and column.
 
 mod cells;
+mod dates;
 mod ids;
 mod merge;
 mod numbers;
@@ -9,6 +10,7 @@ mod table;
 use std::io::Read;
 
 use cells::ColumnReader;
+pub use dates::DateOrder;
 pub use ids::IdRule;
 pub use numbers::Mark;
 use numbers::Numbers;
@@ -58,6 +60,7 @@ pub struct Options {
     pub id: Vec<String>,
     pub encoding: Option<String>,
     pub decimal: Option<Mark>,
+    pub dates: Option<DateOrder>,
 }
 
 /// What `load` did, for the custodian alone.
@@ -90,7 +93,8 @@ pub fn read(charter: &Charter, site: &str, file: impl Read, options: &Options) -
         options.id.iter().map(String::as_str).chain(columns.iter().map(|(name, _)| *name)).collect();
     let mut table = Table::open(file, options.encoding.as_deref(), &wanted)?;
     let mut numbers = Numbers::new(table.separator(), options.decimal);
-    let mut readers: Vec<_> = columns.iter().map(|(name, column)| ColumnReader::new(name, column)).collect();
+    let mut readers: Vec<_> =
+        columns.iter().map(|(name, column)| ColumnReader::new(name, column, options.dates)).collect();
 
     let (mut ids, mut left_out, mut abbreviated) = (Vec::<(Id, u32)>::new(), 0, 0);
     while let Some(row) = table.next_row()? {

@@ -1,5 +1,6 @@
 //! The parameters of a `laplace` or `gaussian` step.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use weft_circuits::noise::calibrate::{self, Guarantee};
 use weft_circuits::noise::{DEFAULT_DISTANCE_BITS, Noise, Sampler};
@@ -11,7 +12,7 @@ use crate::error::{Result, error, require};
 
 const MIN_DISTANCE_BITS: usize = 40;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NoiseSpec {
     scale: Option<Decimal>,

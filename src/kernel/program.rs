@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use num_bigint::BigInt;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use weft_circuits::Range;
@@ -17,16 +18,17 @@ use super::values::{Encoding, Integer, Size};
 use crate::charter::Charter;
 use crate::error::{Result, error, require};
 use crate::identity::Digest;
-use crate::syntax::{items, list, optional_list, typed};
+use crate::syntax::{List, items, list, optional_list, typed};
 
 pub use super::steps::{MAX_LENGTH, MAX_TABLE_BITS};
 pub const MAX_STEPS: usize = 2048;
 /// In all of a program's circuits, each counted once.
 const MAX_GATES: usize = 1 << 27;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Spec {
+#[schemars(title = "Program")]
+pub struct Spec {
     purpose: String,
     ring: Option<Size>,
     #[serde(default)]
@@ -35,11 +37,14 @@ struct Spec {
     encoding: Encoding,
     inputs: BTreeMap<String, InputSpec>,
     #[serde(default, deserialize_with = "list")]
+    #[schemars(with = "List<Step>")]
     steps: Vec<Step>,
+    /// For each: "shares", or the sites that it is opened to.
+    #[schemars(with = "BTreeMap<String, List<String>>")]
     outputs: BTreeMap<String, Json>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct InputSpec {
     length: Option<Size>,
@@ -47,16 +52,18 @@ struct InputSpec {
     #[serde(default)]
     shared: bool,
     #[serde(default, deserialize_with = "optional_list")]
+    #[schemars(with = "Option<List<Integer>>")]
     public: Option<Vec<Integer>>,
     bound: Option<Integer>,
 }
 
 /// The operation gets every other field, and refuses those that it doesn't know.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 struct Step {
     #[serde(rename = "let")]
     name: String,
     #[serde(deserialize_with = "list")]
+    #[schemars(with = "List<String>")]
     args: Vec<String>,
     #[serde(flatten)]
     operation: Operation,

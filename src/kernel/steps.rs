@@ -1,6 +1,7 @@
 //! The operations of a program, and their checks.
 
 use num_bigint::BigInt;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use weft_circuits::{Range, Rounding};
 use weft_protocols::machine::{Compiler, Source, Value, Vector};
@@ -9,13 +10,13 @@ use weft_protocols::ring::{MAX_RING, Ring};
 use super::noise::NoiseSpec;
 use super::values::{Integer, Size, size};
 use crate::error::{Result, error, require};
-use crate::syntax::list;
+use crate::syntax::{List, list};
 
 pub const MAX_LENGTH: usize = 10_000_000;
 /// Entries times their bits, over all of a program's look-ups.
 pub const MAX_TABLE_BITS: usize = 1 << 23;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "op", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Operation {
     Add {},
@@ -25,8 +26,10 @@ pub enum Operation {
     },
     Mul {
         #[serde(default, deserialize_with = "size")]
+        #[schemars(with = "Size")]
         shift: usize,
         #[serde(default)]
+        #[schemars(with = "String", extend("enum" = ["floor", "nearest_even"]))]
         rounding: Rounding,
     },
     Sum {},
@@ -38,6 +41,7 @@ pub enum Operation {
     Truncate {
         shift: Size,
         #[serde(default)]
+        #[schemars(with = "String", extend("enum" = ["floor", "nearest_even"]))]
         rounding: Rounding,
     },
     Less {},
@@ -49,10 +53,12 @@ pub enum Operation {
     },
     Gather {
         #[serde(deserialize_with = "list")]
+        #[schemars(with = "List<Size>")]
         indices: Vec<Size>,
     },
     Lookup {
         #[serde(deserialize_with = "list")]
+        #[schemars(with = "List<Integer>")]
         table: Vec<Integer>,
         /// The index of the table's first entry.
         first: Option<Integer>,

@@ -1,6 +1,7 @@
 //! Integers and vectors in JSON: decimal strings, or packed residues for long vectors.
 
 use num_bigint::BigInt;
+use schemars::JsonSchema;
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
@@ -40,6 +41,8 @@ impl Integer {
     }
 }
 
+crate::syntax::schema!(Integer, "type": ["integer", "string"], "pattern": "^-?[0-9]+$");
+
 impl<'de> Deserialize<'de> for Integer {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Integer, D::Error> {
         Integer::from_json(&Value::deserialize(deserializer)?)
@@ -63,6 +66,8 @@ pub fn size<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<u
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Size(#[serde(deserialize_with = "size")] pub usize);
+
+crate::syntax::schema!(Size, "type": ["integer", "string"], "minimum": 0, "pattern": "^[0-9]+$");
 
 /// An input vector as residues: signed values within `bound`, or shares if there is none. No message shows a value.
 pub fn read(value: &Value, ring: Ring, length: usize, bound: Option<&Range>) -> Result<Vec<u8>> {
@@ -114,7 +119,7 @@ pub fn read(value: &Value, ring: Ring, length: usize, bound: Option<&Range>) -> 
     Ok(bytes)
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Encoding {
     #[default]

@@ -1,17 +1,40 @@
 //! What `weft plan` shows: the cost and the error to expect, from public parameters alone.
+//!
+//! The errors are those that `report` gives for an invented release with no noise in it: that of patients whose
+//! columns are unrelated and spread evenly over their bounds or levels, and half of whom have any event.
 
 use serde::Serialize;
 use serde_json::Value;
+use weft_circuits::noise::Noise;
 use weft_protocols::io::Traffic;
 
 use super::spread::Spread;
 use super::text::{aligned, bytes, number};
+use super::{Options, Report, Row};
 use crate::charter::Charter;
 use crate::decimal::Decimal;
-use crate::error::Result;
+use crate::error::{Result, error, require};
 use crate::kernel::program::Compiled;
 use crate::session::estimate;
-use crate::study::{HALF_STEPS, Kind, Mechanism, Plan, Study};
+use crate::study::blocks::{self, Block, Shape};
+use crate::study::model::{Design, Fit};
+use crate::study::{Allocation, Content, FORMAT, HALF_STEPS, Kind, Mechanism, Part, Plan, SQUARE_OFFSET, Study};
+use crate::syntax::to_base64;
+
+#[derive(Clone, Default, clap::Args)]
+pub struct Assumptions {
+    /// The number of patients to expect errors for [default: the most there can be]
+    #[arg(long)]
+    pub patients: Option<usize>,
+    /// Find the least epsilon at which a term's 95% margins are within a size, as in n=10 or mean=0.5
+    #[arg(long, value_name = "TERM=SIZE", value_parser = wanted_error)]
+    pub error: Option<(String, f64)>,
+}
+
+fn wanted_error(text: &str) -> std::result::Result<(String, f64), &'static str> {
+    let (term, size) = text.split_once('=').ok_or("expected a term, then =")?;
+    Ok((term.into(), size.parse().ok().filter(|&size: &f64| size >= 0.0).ok_or("expected a size after =")?))
+}
 
 #[derive(Serialize)]
 pub struct Cost {
@@ -19,13 +42,41 @@ pub struct Cost {
     rounds: u64,
 }
 
+/// Half the widest 95% interval of a term, or null if it would not be estimable.
 #[derive(Serialize)]
 pub struct Margin {
     statistic: usize,
     term: &'static str,
     of: Vec<String>,
-    /// The noise stays within this 19 times in 20.
     margin: Value,
+}
+
+/// The standard deviation of the noise in one of a statistic's parts.
+#[derive(Serialize)]
+pub struct PartNoise {
+    kind: Kind,
+    sd: f64,
+}
+
+#[derive(Serialize)]
+pub struct StudyForecast {
+    /// Its digest.
+    charter: String,
+    /// In canonical form, as its release will have it.
+    study: Study,
+    epsilon: f64,
+    delta: f64,
+    link_epsilon: f64,
+    total_epsilon: f64,
+    mechanism: Mechanism,
+    patients: usize,
+    margins: Vec<Margin>,
+    /// For each statistic, in the order of the release's parts.
+    noise: Vec<Vec<PartNoise>>,
+    and_gates: u64,
+    #[serde(flatten)]
+    cost: Cost,
+    once_linked: Cost,
 }
 
 #[derive(Serialize)]
@@ -37,29 +88,134 @@ pub enum Forecast {
         #[serde(flatten)]
         cost: Cost,
     },
-    Study {
-        /// Its digest.
-        charter: String,
-        /// In canonical form, as its release will have it.
-        study: Study,
-        epsilon: f64,
-        delta: f64,
-        link_epsilon: f64,
-        total_epsilon: f64,
-        mechanism: Mechanism,
-        /// The number of patients that the margins of means assume: the most there can be.
-        patients: usize,
-        margins: Vec<Margin>,
-        and_gates: u64,
-        #[serde(flatten)]
-        cost: Cost,
-        once_linked: Cost,
-    },
+    Study(Box<StudyForecast>),
+}
+
+fn typical_sums(block: &Block, charter: &Charter, patients: f64) -> Vec<f64> {
+    let (length, square) = (block.length(charter), (HALF_STEPS * HALF_STEPS) as f64);
+    let mean = match block.kind() {
+        Kind::Counts => 1.0,
+        Kind::Squares => square / 3.0 - SQUARE_OFFSET as f64,
+        Kind::Fourths => square / 5.0 - SQUARE_OFFSET as f64,
+        _ => 0.0,
+    };
+    let [groups, each] = block.layout(charter);
+    let share = |at: usize| match block.shape {
+        Shape::Table => 1.0,
+        Shape::Exits { intervals, .. } if at == intervals => 0.5,
+        Shape::Exits { intervals, .. } if at > intervals => 0.5 / (each - intervals - 1) as f64,
+        _ => 0.0,
+    };
+    (0..length).map(|at| patients * mean * share(at % each) / groups as f64).collect()
+}
+
+fn typical_release(study: &Study, charter: &Charter, patients: f64) -> Result<Content> {
+    let Allocation { mechanism, blocks, models, .. } = Allocation::new(study, charter)?;
+    let part = |kind: Kind, noise: &Noise, values: Vec<f64>| Part {
+        kind,
+        noise: Decimal::from_exact(noise.parameter().clone()),
+        values: values.into_iter().map(|value| Decimal::new(value.round() as i64, 0)).collect(),
+    };
+    let parts = |at: usize| {
+        let of_block =
+            |block: &Block| part(block.kind(), &blocks[&block.sorted()], typical_sums(block, charter, patients));
+        let mut parts: Vec<Part> = blocks::of(&study.statistics[at].question).iter().map(of_block).collect();
+        for groups in models.get(&at).into_iter().flatten() {
+            let fit = Fit::new(Design::new(study, at, charter)?, &parts)?;
+            parts
+                .extend(groups.iter().map(|(group, noise)| part(group.kind, noise, fit.typical(group.kind, patients))));
+        }
+        Some(parts)
+    };
+    let (statistics, delta) =
+        ((0..study.statistics.len()).filter_map(parts).collect(), charter.privacy()?.delta.clone());
+    let (id, charter, epochs, distance_bits) = Default::default();
+    Ok(Content {
+        format: FORMAT,
+        id,
+        charter,
+        epochs,
+        study: study.clone(),
+        epsilon: study.epsilon(),
+        delta,
+        mechanism,
+        distance_bits,
+        statistics,
+    })
+}
+
+/// One for each term of each statistic, and for each column where their units differ.
+fn margins(content: &Content, charter: &Charter) -> Result<Vec<Margin>> {
+    let (report, mut margins) = (Report::new(content, charter, &Options::default())?, Vec::<(Margin, f64)>::new());
+    for (statistic, table) in report.results.iter().enumerate() {
+        let shown = [
+            "n",
+            "proportion",
+            "risk_difference",
+            "mean",
+            "var",
+            "cor",
+            "mean_difference",
+            "survival",
+            "restricted_mean",
+            "coef",
+        ];
+        for row @ Row { term, .. } in table.rows.iter().filter(|row| shown.contains(&row.term)) {
+            let of = &row.of[..usize::from(["mean", "var", "mean_difference", "coef"].contains(term))];
+            let size = match [&row.low, &row.estimate, &row.high].map(Value::as_f64) {
+                // A count's interval is cut off at zero and at the capacity, but its noise is not.
+                [Some(low), count, Some(high)] if *term == "n" => {
+                    (high - count.unwrap_or(low)).max(count.unwrap_or(low) - low)
+                }
+                [Some(low), _, Some(high)] => (high - low) / 2.0,
+                _ => f64::INFINITY,
+            };
+            match margins.iter_mut().rev().find(|(it, _)| (it.statistic, it.term, &it.of[..]) == (statistic, term, of))
+            {
+                Some((_, widest)) => *widest = widest.max(size),
+                None => margins.push((Margin { statistic, term, of: of.into(), margin: Value::Null }, size)),
+            }
+        }
+    }
+    let exact = |(margin, size): (Margin, f64)| Margin {
+        margin: if margin.term == "n" { (size as u64).into() } else { size.into() },
+        ..margin
+    };
+    Ok(margins.into_iter().map(exact).collect())
+}
+
+/// The least ε of three digits that gives the wanted error.
+fn solve(study: &Study, charter: &Charter, patients: f64, (term, size): &(String, f64)) -> Result<Decimal> {
+    let epsilon = |step: i64| Decimal::new(100 + step % 900, (step / 900) as i32 - 5);
+    let suffices = |step: i64| -> Result<bool> {
+        let mut trial = study.clone();
+        trial.epsilon = Some(epsilon(step));
+        let mut margins = margins(&typical_release(&trial, charter, patients)?, charter)?;
+        margins.retain(|margin| margin.term == term);
+        require!(!margins.is_empty(), BadRequest, "the plan has no margin for the term {term:?}");
+        Ok(margins.iter().all(|margin| margin.margin.as_f64().is_some_and(|margin| margin <= *size)))
+    };
+    let (mut short, mut enough) = (-1, 5 * 900);
+    require!(
+        suffices(enough)?,
+        BadRequest,
+        "no epsilon gives that error with {patients} patients: sampling alone is larger"
+    );
+    while enough - short > 1 {
+        let middle = (short + enough) / 2;
+        *(if suffices(middle)? { &mut enough } else { &mut short }) = middle;
+    }
+    let (needed, most) = (epsilon(enough), &charter.privacy()?.epsilon);
+    if needed <= *most {
+        Ok(needed)
+    } else {
+        Err(error!(NotAllowed, "that error needs epsilon {needed}, and the charter allows {most}"))
+    }
 }
 
 impl Forecast {
     /// A job with a `purpose` is a program; any other is a study.
-    pub fn new(job: &Value, charter: &Charter, max_bytes: usize) -> Result<Forecast> {
+    pub fn new(job: &Value, charter: &Charter, max_bytes: usize, assumed: &Assumptions) -> Result<Forecast> {
         let sites = charter.sites.len();
         let cost = |traffic: Traffic| {
             let (bytes, rounds) = estimate(&traffic, sites, max_bytes);
@@ -67,84 +223,57 @@ impl Forecast {
         };
         if job.get("purpose").is_some() {
             let Compiled { kernel, .. } = Compiled::new(job, charter)?;
-            return Ok(Forecast::Program {
-                ring: kernel.ring.bits(),
-                and_gates: kernel.program.and_gates(),
-                cost: cost(kernel.traffic(sites)),
-            });
+            let (ring, and_gates) = (kernel.ring.bits(), kernel.program.and_gates());
+            return Ok(Forecast::Program { ring, and_gates, cost: cost(kernel.traffic(sites)) });
         }
-        let (study, privacy) = (Study::new(job, charter)?, charter.privacy()?);
-        let (plan, patients, mut margins) = (Plan::new(&study, charter)?, study.most_patients(charter), Vec::new());
-        for group in &plan.groups {
-            let (spread, statistic) =
-                (Spread::new(plan.mechanism, &Decimal::from_exact(group.noise.parameter().clone())), group.statistic);
-            if group.kind == Kind::Counts {
-                margins.push(Margin { statistic, term: "n", of: vec![], margin: (spread.reach() as u64).into() });
-            }
-            for variable in study.statistics[statistic].variables().iter().filter(|_| group.kind == Kind::Sums) {
-                let width = variable.bounds.as_ref().map_or(0.0, |[low, high]| high.to_f64() - low.to_f64());
-                let margin = spread.margin() * width / (2 * HALF_STEPS) as f64 / patients as f64;
-                margins.push(Margin {
-                    statistic,
-                    term: "mean",
-                    of: vec![variable.column.clone()],
-                    margin: margin.into(),
-                });
-            }
+        let (mut study, privacy) = (Study::new(job, charter)?, charter.privacy()?);
+        let (most, patients) = (study.most_patients(charter), assumed.patients.unwrap_or(study.most_patients(charter)));
+        require!(patients <= most, BadRequest, "the charter's capacities allow at most {most} patients");
+        if let Some(wanted) = &assumed.error {
+            study.epsilon = Some(solve(&study, charter, patients as f64, wanted)?);
         }
-        Ok(Forecast::Study {
-            charter: crate::syntax::to_base64(&charter.digest()),
-            study: study.clone(),
+        let (plan, release) = (Plan::new(&study, charter)?, typical_release(&study, charter, patients as f64)?);
+        let noise =
+            |part: &Part| PartNoise { kind: part.kind, sd: Spread::new(plan.mechanism, &part.noise).variance().sqrt() };
+        Ok(Forecast::Study(Box::new(StudyForecast {
+            charter: to_base64(&charter.digest()),
             epsilon: study.epsilon().to_f64(),
             delta: privacy.delta.to_f64(),
             link_epsilon: privacy.link_epsilon.to_f64(),
             total_epsilon: privacy.total_epsilon.to_f64(),
             mechanism: plan.mechanism,
-            patients,
-            margins,
-            and_gates: plan.program.and_gates(),
+            margins: margins(&release, charter)?,
+            noise: release.statistics.iter().map(|parts| parts.iter().map(noise).collect()).collect(),
+            and_gates: plan.and_gates(),
             cost: cost(plan.traffic(true)),
             once_linked: cost(plan.traffic(false)),
-        })
+            study,
+            patients,
+        })))
     }
 
     pub fn text(&self) -> String {
         let traffic = |cost: &Cost| format!("{} in about {} rounds", bytes(cost.bytes), cost.rounds);
-        match self {
+        let study = match self {
             Forecast::Program { ring, and_gates, cost } => {
-                format!("ring     {ring} bits\ngates    {and_gates} ANDs\ntraffic  {}\n", traffic(cost))
+                return format!("ring     {ring} bits\ngates    {and_gates} ANDs\ntraffic  {}\n", traffic(cost));
             }
-            Forecast::Study {
-                epsilon,
-                delta,
-                link_epsilon,
-                total_epsilon,
-                mechanism,
-                patients,
-                margins,
-                cost,
-                once_linked,
-                ..
-            } => {
-                let row = |margin: &Margin| {
-                    vec![
-                        format!("statistics[{}]", margin.statistic),
-                        margin.term.into(),
-                        margin.of.join(", "),
-                        format!("± {}", number(&margin.margin)),
-                    ]
-                };
-                format!(
-                    "budget   epsilon {epsilon} of a lifetime {total_epsilon}, delta {delta:e}; \
-                     linking new snapshots costs epsilon {link_epsilon} and one more delta\n\
-                     traffic  {}; once linked, {}\n\
-                     noise    {mechanism:?}, within these margins 19 times in 20 \
-                     (for means, if all {patients} patients count)\n{}",
-                    traffic(cost),
-                    traffic(once_linked),
-                    aligned(&margins.iter().map(row).collect::<Vec<_>>(), 3)
-                )
-            }
-        }
+            Forecast::Study(study) => study,
+        };
+        let StudyForecast { epsilon, delta, link_epsilon, total_epsilon, mechanism, patients, .. } = **study;
+        let row = |Margin { statistic, term, of, margin }: &Margin| {
+            let margin = if margin.is_null() { "not estimable".into() } else { format!("± {}", number(margin)) };
+            vec![format!("statistics[{statistic}]"), term.to_string(), of.join(", "), margin]
+        };
+        format!(
+            "budget   epsilon {epsilon} of a lifetime {total_epsilon}, delta {delta:e}; \
+             linking new snapshots costs epsilon {link_epsilon} and one more delta\n\
+             traffic  {}; once linked, {}\n\
+             noise    {mechanism:?}\n\
+             95% margins for {patients} patients spread evenly over the bounds and levels; skewed data gives wider ones\n{}",
+            traffic(&study.cost),
+            traffic(&study.once_linked),
+            aligned(&study.margins.iter().map(row).collect::<Vec<_>>(), 3)
+        )
     }
 }

@@ -1,18 +1,91 @@
 //! Estimates and intervals, derived from a verified release. This is post-processing, so floats are safe here.
 
+mod charts;
+mod csv;
 pub mod forecast;
+mod html;
+mod inference;
 mod moments;
+mod noisy;
+mod regression;
+mod released;
 mod spread;
+mod survival;
+mod tables;
 pub mod text;
 
+use released::Released;
 use serde::Serialize;
 use serde_json::Value;
-use spread::Spread;
 
 use crate::charter::Charter;
-use crate::decimal::Decimal;
-use crate::error::{Result, error};
-use crate::study::{Content, Mechanism, Part, Statistic};
+use crate::error::{Result, error, require};
+use crate::study::model::{Design, Fit};
+use crate::study::{Content, Family, Mechanism, Question, Variable, blocks};
+
+const SWAMPED: &str = "a count that it divides by is zero, or within the noise of zero";
+const TOO_FEW: &str = "there are too few patients, against the noise";
+
+/// The reader's choices. They change only what is derived, so they cost nothing.
+#[derive(Clone, clap::Args)]
+#[group(skip)]
+pub struct Options {
+    /// In tables that have it, the column that is the exposure or the test [default: the first]
+    #[arg(long, value_name = "COLUMN")]
+    pub exposure: Option<String>,
+    /// In tables that have it, the column that is the outcome or the truth [default: the second]
+    #[arg(long, value_name = "COLUMN")]
+    pub outcome: Option<String>,
+    /// A standard population's size in each stratum, for direct standardisation [default: the cohort's]
+    #[arg(long, value_delimiter = ',', value_name = "SIZES")]
+    pub standard: Vec<f64>,
+    /// A reference population's risk in each stratum, for indirect standardisation [default: the cohort's]
+    #[arg(long, value_delimiter = ',', value_name = "RISKS")]
+    pub reference_risks: Vec<f64>,
+    /// Of histograms, besides the median
+    #[arg(long, value_delimiter = ',', value_name = "LEVELS", default_values_t = Options::default().quantiles)]
+    pub quantiles: Vec<f64>,
+    /// The ridge penalty of linear regressions
+    #[arg(long, default_value_t = 0.0)]
+    pub ridge: f64,
+    /// The lasso penalty of linear regressions
+    #[arg(long, default_value_t = 0.0)]
+    pub lasso: f64,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        let quantiles = vec![0.25, 0.75];
+        Options {
+            exposure: None,
+            outcome: None,
+            standard: vec![],
+            reference_risks: vec![],
+            quantiles,
+            ridge: 0.0,
+            lasso: 0.0,
+        }
+    }
+}
+
+impl Options {
+    fn check(&self, content: &Content) -> Result<()> {
+        let mut sizes = self.standard.iter().chain([&self.ridge, &self.lasso]);
+        require!(sizes.all(|size| (0.0..1e300).contains(size)), BadRequest, "a size or a penalty can't be negative");
+        require!(self.reference_risks.iter().all(|it| (0.0..=1.0).contains(it)), BadRequest, "a risk is from 0 to 1");
+        require!(
+            self.quantiles.iter().all(|&it| 0.0 < it && it < 1.0),
+            BadRequest,
+            "a quantile's level is between 0 and 1"
+        );
+        for name in self.exposure.iter().chain(&self.outcome) {
+            let mut tables = content.study.statistics.iter().filter(|it| matches!(it.question, Question::Table { .. }));
+            let found = tables.any(|table| table.question.variables().iter().any(|variable| variable.column == *name));
+            require!(found, BadRequest, "no table of the release has the column {name:?}");
+        }
+        Ok(())
+    }
+}
 
 #[derive(Serialize)]
 pub struct Report {
@@ -27,68 +100,118 @@ pub struct Report {
 pub struct Table {
     #[serde(rename = "type")]
     pub kind: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub family: Option<Family>,
     pub columns: Vec<String>,
     pub rows: Vec<Row>,
+    /// Of the `coef` rows, in their order.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub covariance: Option<Vec<Vec<f64>>>,
 }
 
-/// The numbers are null where there is no estimate.
-#[derive(Serialize)]
+/// An estimate and its 95% interval, or why there is none.
+type Estimate = std::result::Result<[f64; 3], &'static str>;
+
+/// The numbers are null where there is no estimate, or no end to the interval.
+#[derive(Clone, Serialize)]
 pub struct Row {
     pub term: &'static str,
     pub of: Vec<String>,
     pub estimate: Value,
     pub low: Value,
     pub high: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub se: Option<f64>,
+    /// The part of `se` that is due to the noise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub noise_se: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub p: Option<f64>,
+    /// Why a number is null.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<&'static str>,
 }
 
 impl Row {
-    fn new<T: Into<Value> + Copy>(term: &'static str, of: Vec<String>, numbers: Option<[T; 3]>) -> Row {
-        let [estimate, low, high] = numbers.map(|numbers| numbers.map(Into::into)).unwrap_or_default();
-        Row { term, of, estimate, low, high }
+    fn blank(term: &'static str, of: Vec<String>) -> Row {
+        let [estimate, low, high] = Default::default();
+        Row { term, of, estimate, low, high, se: None, noise_se: None, p: None, note: None }
+    }
+
+    fn new(term: &'static str, of: Vec<String>, estimate: Estimate) -> Row {
+        let is_sound = |[estimate, low, high]: [f64; 3]| estimate.is_finite() && low <= estimate && estimate <= high;
+        match estimate.and_then(|numbers| if is_sound(numbers) { Ok(numbers) } else { Err("it has no finite value") }) {
+            Ok(numbers) => {
+                let note = numbers.iter().any(|end| end.is_infinite()).then_some("the interval has no end");
+                let [estimate, low, high] = numbers.map(|number| Value::from(number + 0.0));
+                Row { estimate, low, high, note, ..Row::blank(term, of) }
+            }
+            Err(reason) => Row { note: Some(reason), ..Row::blank(term, of) },
+        }
+    }
+
+    /// With the p-value against zero.
+    fn tested(term: &'static str, of: Vec<String>, estimate: Estimate) -> Row {
+        Row { p: estimate.ok().map(inference::p_value), ..Row::new(term, of, estimate) }
+    }
+
+    /// From its logarithm, with the p-value against one.
+    fn ratio(term: &'static str, of: Vec<String>, logarithm: Estimate) -> Row {
+        Row {
+            p: logarithm.ok().map(inference::p_value),
+            ..Row::new(term, of, logarithm.map(|numbers| numbers.map(f64::exp)))
+        }
+    }
+
+    /// From a χ² statistic and its p-value.
+    fn test(term: &'static str, outcome: std::result::Result<(f64, f64), &'static str>) -> Row {
+        match outcome {
+            Ok((statistic, p)) if statistic.is_finite() => {
+                Row { estimate: statistic.into(), p: Some(p), ..Row::blank(term, vec![]) }
+            }
+            other => Row::new(term, vec![], Err(other.err().unwrap_or(SWAMPED))),
+        }
+    }
+
+    fn numbers(&self) -> Option<[f64; 3]> {
+        Some([self.estimate.as_f64()?, self.low.as_f64()?, self.high.as_f64()?])
     }
 }
 
 impl Report {
-    pub fn new(content: &Content, charter: &Charter) -> Result<Report> {
-        let most = content.study.most_patients(charter) as i64;
-        let counts = |part: &Part, labels: Vec<Vec<String>>| {
-            let reach = Spread::new(content.mechanism, &part.noise).reach() as i64;
-            let row = |(of, value): (_, &Decimal)| {
-                let count = value.to_f64() as i64;
-                Row::new(
-                    "n",
-                    of,
-                    Some([count, count.saturating_sub(reach).max(0), count.saturating_add(reach).min(most)]),
-                )
+    pub fn new(content: &Content, charter: &Charter, options: &Options) -> Result<Report> {
+        options.check(content)?;
+        let table = |at: usize| {
+            let (question, misfit) = (&content.study.statistics[at].question, || {
+                error!(BadRequest, "the release's numbers don't fit its study")
+            });
+            let parts = content.statistics.get(at).ok_or_else(misfit)?;
+            let released = Released::new(content, charter, options, question, parts).ok_or_else(misfit)?;
+            let columns = question.variables().into_iter().map(|Variable { column, .. }| column.clone()).collect();
+            let mut table = Table { kind: question.name(), family: None, columns, rows: vec![], covariance: None };
+            table.rows = match question {
+                Question::Count {} => released.counts(&[]),
+                Question::Table { columns } => tables::table(&released, columns)?,
+                Question::Histogram { column, .. } => tables::histogram(&released, column),
+                Question::Moments { columns, by } => moments::rows(&released, columns, by.as_ref()),
+                Question::Survival(survival) => survival::rows(&released, survival, &blocks::of(question)),
+                Question::Regression(regression) => {
+                    let fit = Design::new(&content.study, at, charter)
+                        .map(|design| Fit::new(design, parts).ok_or_else(misfit));
+                    let (rows, covariance) = regression::rows(&released, regression, fit.transpose()?);
+                    table.covariance = covariance.map(|it| (0..it.size).map(|row| it.row(row).to_vec()).collect());
+                    table.family = Some(regression.family);
+                    rows
+                }
             };
-            (labels.len() == part.values.len())
-                .then(|| labels.into_iter().zip(&part.values).map(row).collect::<Vec<_>>())
+            Ok(table)
         };
-        let table = |(at, statistic): (usize, &Statistic)| {
-            let (parts, variables) = (content.statistics.get(at)?, statistic.variables());
-            let rows = if statistic.is_moments() {
-                let mut rows = counts(parts.first()?, vec![vec![]])?;
-                rows.extend(moments::rows(variables, parts, content.mechanism)?);
-                rows
-            } else {
-                let labels: Vec<_> = variables.iter().map(|variable| variable.labels(charter)).collect();
-                let name =
-                    |cell: Vec<usize>| cell.iter().zip(&labels).map(|(&index, labels)| labels[index].clone()).collect();
-                counts(parts.first()?, statistic.cells(charter).into_iter().map(name).collect())?
-            };
-            Some(Table {
-                kind: statistic.name(),
-                columns: variables.iter().map(|variable| variable.column.clone()).collect(),
-                rows,
-            })
-        };
-        let results = content.study.statistics.iter().enumerate().map(table).collect::<Option<_>>();
         Ok(Report {
             charter: charter.name.clone(),
             epsilon: content.epsilon.to_f64(),
             delta: content.delta.to_f64(),
             mechanism: content.mechanism,
-            results: results.ok_or_else(|| error!(BadRequest, "the release's numbers don't fit its study"))?,
+            results: (0..content.study.statistics.len()).map(table).collect::<Result<_>>()?,
         })
     }
 }

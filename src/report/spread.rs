@@ -1,10 +1,8 @@
 //! How far one draw of the noise reaches.
 
+use super::noisy::Z;
 use crate::decimal::Decimal;
 use crate::study::Mechanism;
-
-/// The normal distribution's 97.5% point.
-pub const Z: f64 = 1.959_963_984_540_054;
 
 #[derive(Clone, Copy)]
 pub struct Spread {
@@ -17,6 +15,12 @@ impl Spread {
         Spread { mechanism, parameter: parameter.to_f64() }
     }
 
+    /// For a Gaussian: each magnitude that matters, with its probability up to a constant.
+    fn masses(self) -> impl Iterator<Item = (f64, f64)> + Clone {
+        let mass = move |k: f64| (k, if k > 0.0 { 2.0 } else { 1.0 } * (-0.5 * (k / self.parameter).powi(2)).exp());
+        (0..=(10.0 * self.parameter) as u32 + 1).map(f64::from).map(mass)
+    }
+
     /// The least whole h with P(|noise| ≤ h) ≥ 95%.
     pub fn reach(self) -> f64 {
         match self.mechanism {
@@ -26,12 +30,9 @@ impl Spread {
             }
             Mechanism::Gaussian if self.parameter > 1000.0 => (Z * self.parameter).ceil(),
             Mechanism::Gaussian => {
-                let mass =
-                    |k: u32| f64::from(1 + u32::from(k > 0)) * (-0.5 * (f64::from(k) / self.parameter).powi(2)).exp();
-                let support = 0..=(10.0 * self.parameter) as u32 + 1;
-                let mut wanted = 0.95 * support.clone().map(mass).sum::<f64>();
-                let short = support.take_while(|&k| {
-                    wanted -= mass(k);
+                let mut wanted = 0.95 * self.masses().map(|(_, mass)| mass).sum::<f64>();
+                let short = self.masses().take_while(|(_, mass)| {
+                    wanted -= mass;
                     wanted > 0.0
                 });
                 short.count() as f64
@@ -39,8 +40,29 @@ impl Spread {
         }
     }
 
-    /// The 95% half-width of the continuous distribution, for combining with other errors.
-    pub fn margin(self) -> f64 {
-        self.parameter * if self.mechanism == Mechanism::Laplace { 20f64.ln() } else { Z }
+    pub fn variance(self) -> f64 {
+        match self.mechanism {
+            Mechanism::Laplace => 0.5 / (0.5 / self.parameter).sinh().powi(2),
+            // From here the discrete distribution's differs by less than a double can show.
+            Mechanism::Gaussian if self.parameter > 1.6 => self.parameter.powi(2),
+            Mechanism::Gaussian => {
+                self.masses().map(|(k, mass)| k * k * mass).sum::<f64>()
+                    / self.masses().map(|(_, mass)| mass).sum::<f64>()
+            }
+        }
+    }
+
+    /// The variance for normal intervals. With its own, one Laplace draw would be covered only 93.7% of the time.
+    pub fn nominal_variance(self) -> f64 {
+        self.variance() * if self.mechanism == Mechanism::Laplace { 1.08 } else { 1.0 }
+    }
+
+    /// The mean of a noisy count that was clamped to zero. For Laplace noise that is the same whatever the count, so
+    /// a total of many small cells that uses it has no bias; for Gaussian noise it is that of a count of zero.
+    pub fn below_zero(self) -> f64 {
+        match self.mechanism {
+            Mechanism::Laplace => -1.0 / (1.0 / self.parameter).exp_m1(),
+            Mechanism::Gaussian => -0.8 * self.variance() / (self.parameter + 0.4),
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! Reports for a terminal.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::{Report, Row};
@@ -30,6 +32,10 @@ pub fn number(value: &Value) -> String {
     }
 }
 
+pub fn p_value(p: Option<f64>) -> String {
+    p.map_or(String::new(), |p| if p < 0.001 { "<0.001".into() } else { format!("{p:.3}") })
+}
+
 pub fn bytes(count: u64) -> String {
     indicatif::DecimalBytes(count).to_string()
 }
@@ -45,19 +51,24 @@ impl Report {
             self.charter, self.epsilon, self.delta, self.mechanism
         );
         for (at, table) in self.results.iter().enumerate() {
-            let header = ["term", "of", "estimate", "95% low", "95% high"]
-                .into_iter()
-                .chain(truth.map(|_| "pooled"))
-                .map(String::from);
+            let (tested, header) =
+                (table.rows.iter().any(|row| row.p.is_some()), ["term", "of", "estimate", "95% low", "95% high"]);
+            let header =
+                header.into_iter().chain(tested.then_some("p")).chain(truth.map(|_| "pooled")).map(String::from);
             let line = |row: &Row| {
-                let numbers = [row.estimate.clone(), row.low.clone(), row.high.clone()]
+                let numbers =
+                    [&row.estimate, &row.low, &row.high].map(number).into_iter().chain(tested.then(|| p_value(row.p)));
+                [row.term.into(), row.of.join(", ")]
                     .into_iter()
-                    .chain(truth.map(|truth| truth(at, row)));
-                [row.term.into(), row.of.join(", ")].into_iter().chain(numbers.map(|value| number(&value))).collect()
+                    .chain(numbers)
+                    .chain(truth.map(|truth| number(&truth(at, row))))
+                    .collect()
             };
             let rows: Vec<Vec<String>> = std::iter::once(header.collect()).chain(table.rows.iter().map(line)).collect();
             let of = if table.columns.is_empty() { "" } else { " of " };
             text += &format!("\n{}{of}{}\n{}", table.kind, table.columns.join(", "), aligned(&rows, 2));
+            let notes: BTreeSet<_> = table.rows.iter().filter_map(|row| Some((row.term, row.note?))).collect();
+            text.extend(notes.into_iter().map(|(term, note)| format!("  - in {term}: {note}\n")));
         }
         text
     }

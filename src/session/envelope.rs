@@ -2,6 +2,7 @@
 
 use aes_gcm::aead::{Aead, Payload};
 use aes_gcm::{Aes256Gcm, KeyInit};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use weft_protocols::random::hash;
 
@@ -18,7 +19,7 @@ pub const SEAL_BYTES: usize = NONCE_BYTES + TAG_BYTES;
 /// An envelope's compact JSON without its body, for the longest names, with a list's brackets.
 pub const MAX_OVERHEAD: usize = 400;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 pub struct Header {
     pub v: u64,
     pub session: String,
@@ -27,7 +28,7 @@ pub struct Header {
     pub seq: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(from = "Flat")]
 pub struct Envelope {
     #[serde(flatten)]
@@ -37,7 +38,7 @@ pub struct Envelope {
 }
 
 /// Read field by field, since `flatten` would buffer whatever else a relay puts in an envelope.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Flat {
     v: u64,
     session: String,

@@ -72,9 +72,10 @@ pub struct Context<'a> {
 
 /// The bytes and rounds of a whole session whose protocol sends `traffic`. Both are close estimates.
 pub fn estimate(traffic: &Traffic, sites: usize, max_bytes: usize) -> (u64, u64) {
-    let rounds = traffic.rounds(channel::frame(max_bytes, sites)) + 2;
-    let overhead = sites * (sites - 1) * channel::HANDSHAKE_BYTES + rounds as usize * envelope::SEAL_BYTES;
-    (traffic.bytes() + overhead as u64, rounds)
+    let frame = channel::frame(max_bytes, sites);
+    let overhead =
+        sites * (sites - 1) * channel::HANDSHAKE_BYTES + traffic.envelopes(frame) as usize * envelope::SEAL_BYTES;
+    (traffic.bytes() + overhead as u64, traffic.rounds(frame) + 2)
 }
 
 /// A response as JSON on one line.

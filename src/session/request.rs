@@ -1,5 +1,6 @@
 //! One turn's request and response, as JSON.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -16,7 +17,7 @@ pub const MAX_REQUEST_BYTES: usize = 1 << 30;
 /// With its outbox, a response then stays within the size of a request.
 pub const MAX_RESULT_BYTES: usize = 900_000_000;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Request<Json = Value, Inbox = Vec<Envelope>> {
     pub session: String,
@@ -25,12 +26,13 @@ pub struct Request<Json = Value, Inbox = Vec<Envelope>> {
     pub job: Option<Json>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input: Option<Json>,
+    #[schemars(with = "Option<Vec<Envelope>>")]
     pub inbox: Inbox,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_bytes: Option<usize>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Running,
@@ -38,7 +40,7 @@ pub enum Status {
 }
 
 /// Either `error`, or `status` and what goes with it.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct Response {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
@@ -47,9 +49,21 @@ pub struct Response {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outbox: Option<Vec<Envelope>>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<ProgressFields>")]
     pub progress: Option<Progress>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Value>")]
     pub result: Option<Box<RawValue>>,
+}
+
+/// The bytes that a site has sent or used, of those that it will.
+#[derive(Serialize, JsonSchema)]
+#[serde(remote = "Progress")]
+#[schemars(rename = "Progress")]
+struct ProgressFields {
+    stage: String,
+    done: u64,
+    total: u64,
 }
 
 impl Request {

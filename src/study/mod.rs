@@ -1,15 +1,22 @@
 //! Studies: what the analyst asks, how it is compiled, the protocol that answers it, and the signed release.
 
+pub mod blocks;
+mod fields;
+pub mod model;
+mod noise;
 mod plan;
 mod protocol;
 mod release;
-mod rows;
+pub mod rows;
 mod spec;
-mod sums;
+mod statistic;
+mod variable;
 pub mod words;
 
-pub use plan::{Mechanism, Plan};
+pub use noise::{Allocation, HALF_STEPS, Kind, Mechanism, SQUARE_OFFSET};
+pub use plan::{Pass, Plan};
 pub use protocol::StudyJob;
 pub use release::{Content, FORMAT, Part, Release};
-pub use spec::{MAX_COLUMNS, MAX_FILTERS, MAX_STATISTICS, MAX_SUMS, Statistic, Study, Variable};
-pub use sums::{HALF_STEPS, Kind, SQUARE_OFFSET, pairs};
+pub use spec::{MAX_FILTERS, MAX_STATISTICS, MAX_SUMS, Study};
+pub use statistic::{Family, MAX_COLUMNS, Question, Regression, Statistic, Survival};
+pub use variable::Variable;

@@ -1,48 +1,59 @@
 //! Compiles a study from public parameters alone: its sums, its noise and its traffic. Every site gets the same.
 
-use num_bigint::BigInt;
+use std::collections::BTreeMap;
+
 use num_rational::BigRational;
 use serde::{Deserialize, Serialize};
-use weft_circuits::noise::calibrate::{self, Guarantee};
 use weft_circuits::noise::{Noise, Sampler};
 use weft_circuits::{Party, Range};
+use weft_protocols::Site;
 use weft_protocols::io::Traffic;
-use weft_protocols::machine::{Compiler, Program, Recipients, Vector};
+use weft_protocols::machine::{Coarsening, Compiler, Program, Recipients, Vector};
 use weft_protocols::pair::Pair;
+use weft_protocols::random::{Seed, hash};
 use weft_protocols::ring::Ring;
 use weft_protocols::sets::link::Linkage;
-use weft_protocols::sums::{self, Family};
+use weft_protocols::sums::{self, Family, Joint, Product};
 
+use super::fields::Fields;
+use super::model::{Design, Fit};
 use super::protocol::TERMS_BYTES;
-use super::sums::{Group, groups, roles};
-use super::{Kind, Study};
+use super::rows::{Readers, RowMaker};
+use super::{Allocation, Kind, Mechanism, Part, Study, blocks};
 use crate::admission;
 use crate::budget::Cost;
 use crate::charter::Charter;
 use crate::decimal::Decimal;
-use crate::error::{Result, require};
-use crate::identity::SIGNATURE_BYTES;
+use crate::error::{Result, error, require};
+use crate::identity::{Digest, Identity, SIGNATURE_BYTES};
 use crate::linkage::Dummies;
 use crate::session::MAX_TRAFFIC_BYTES;
 
 /// Values that a site lays out by slot, in one turn.
 const MAX_ROW_VALUES: usize = 1 << 29;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Mechanism {
-    Laplace,
-    Gaussian,
+/// Sums that are computed and opened together. The first pass has all blocks, and each other is a model's step.
+#[derive(Serialize, Deserialize)]
+pub struct Pass {
+    /// The model's statistic.
+    model: Option<usize>,
+    /// The program adds noise to each of these, and its outputs are the results, in order.
+    pub inputs: Vec<Vector>,
+    pub(super) sums: sums::Plan,
+    pub program: Program,
+    /// What `sums` was compiled from. A session doesn't keep them.
+    #[serde(skip)]
+    pub joints: Vec<Joint>,
+    #[serde(skip)]
+    pub families: Vec<Family>,
 }
 
-/// Sums of one statistic that get the same noise. The program's outputs are these, in order.
+/// A part of a statistic, with the places of its values among all that the passes open.
 #[derive(Serialize, Deserialize)]
-pub struct Planned {
-    pub statistic: usize,
-    pub kind: Kind,
-    pub length: usize,
-    pub noise: Noise,
-    pub(super) sums: Vector,
+struct Placed {
+    kind: Kind,
+    noise: Noise,
+    places: Vec<usize>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,50 +63,160 @@ pub struct Plan {
     rho: BigRational,
     /// All the noise together is within 2^-this of the ideal.
     pub distance_bits: usize,
-    pub groups: Vec<Planned>,
     pub linkage: Linkage,
-    pub(super) sums: sums::Plan,
-    pub program: Program,
+    pub passes: Vec<Pass>,
+    statistics: Vec<Vec<Placed>>,
 }
 
-impl Plan {
-    pub fn new(study: &Study, charter: &Charter) -> Result<Plan> {
-        let (roles, fields) = roles(study, charter);
-        let each = study.statistics.iter().zip(&roles).map(|(statistic, roles)| groups(statistic, roles, charter));
-        let groups: Vec<(usize, Group)> =
-            each.enumerate().flat_map(|(at, groups)| groups.into_iter().map(move |group| (at, group))).collect();
-        let guarantee =
-            Guarantee { epsilon: study.epsilon().exact().clone(), delta: charter.privacy()?.delta.exact().clone() };
-        let rho = guarantee.rho();
-        let (mechanism, noises) = choose_noise(&groups, study.statistics.len(), &guarantee, &rho);
-        let distance_bits = charter.privacy()?.distance_bits(&study.epsilon());
-        let draws = groups.iter().map(|(_, group)| group.products.len()).sum();
-        let most_patients = study.most_patients(charter) as i64;
+/// Sums that get the same noise.
+type Batch<'a> = (Kind, &'a Noise, Vec<Vec<Product>>);
 
-        let (mut compiler, mut planned, mut families, mut outputs) =
-            (Compiler::new(Ring::new(64)), vec![], vec![], vec![]);
-        for ((statistic, Group { kind, products, .. }), noise) in groups.into_iter().zip(noises) {
-            let [low, high] = kind.contribution().map(|end| end * most_patients);
-            let [sums, noisy] =
-                compiler.privatise(products.len(), &Range::new(low, high), Sampler::new(&noise, draws, distance_bits)?);
-            planned.push(Planned { statistic, kind, length: products.len(), noise, sums });
-            families.push(Family { ring: compiler.program().ring(sums), products });
-            outputs.push((noisy, Recipients::Sites((0..charter.sites.len()).collect())));
-        }
-        let linkage = Dummies::new(charter).linkage();
-        let values = linkage.slots() * fields.iter().max().unwrap_or(&0);
+struct Compiling<'a> {
+    study: &'a Study,
+    charter: &'a Charter,
+    slots: usize,
+    draws: usize,
+    distance_bits: usize,
+    samplers: BTreeMap<&'a BigRational, Sampler>,
+}
+
+impl<'a> Compiling<'a> {
+    fn pass(
+        &mut self,
+        model: Option<usize>,
+        fields: Vec<usize>,
+        joints: Vec<Joint>,
+        batches: Vec<Batch<'a>>,
+    ) -> Result<Pass> {
+        let values = self.slots * fields.iter().max().unwrap_or(&0);
         require!(
             values <= MAX_ROW_VALUES,
             TooLarge,
             "the study would lay out {values} values at one site, and the limit is {MAX_ROW_VALUES}; split it"
         );
-        let sums = sums::Plan::new(linkage.slots(), fields, &families);
-        require!(
-            sums.rough_bytes() <= MAX_TRAFFIC_BYTES,
-            TooLarge,
-            "the study would send more than {MAX_TRAFFIC_BYTES} bytes"
-        );
-        Ok(Plan { mechanism, rho, distance_bits, groups: planned, linkage, sums, program: compiler.finish(outputs) })
+        let (mut compiler, mut inputs, mut families, mut outputs) =
+            (Compiler::new(Ring::new(64)), vec![], vec![], vec![]);
+        for (kind, noise, sums) in batches {
+            let [low, high] = kind.contribution().map(|end| end * self.study.most_patients(self.charter) as i64);
+            if !self.samplers.contains_key(noise.parameter()) {
+                self.samplers.insert(noise.parameter(), Sampler::new(noise, self.draws, self.distance_bits)?);
+            }
+            let coarsening = if kind == Kind::Counts { self.charter.rules.coarsening() } else { Coarsening::NONE };
+            let sampler = self.samplers[noise.parameter()].clone();
+            let [exact, noisy] = compiler.privatise(sums.len(), &Range::new(low, high), sampler, coarsening);
+            inputs.push(exact);
+            families.push(Family { ring: compiler.program().ring(exact), sums });
+            outputs.push((noisy, Recipients::Sites((0..fields.len()).collect())));
+        }
+        let sums = sums::Plan::new(self.slots, fields, &joints, &families);
+        Ok(Pass { model, inputs, sums, program: compiler.finish(outputs), joints, families })
+    }
+}
+
+impl Plan {
+    pub fn new(study: &Study, charter: &Charter) -> Result<Plan> {
+        let (Allocation { mechanism, rho, blocks, models }, linkage) =
+            (Allocation::new(study, charter)?, Dummies::new(charter).linkage());
+        let in_models = models.values().flatten().flatten().map(|(group, _)| group.length);
+        let draws = blocks.keys().map(|block| block.length(charter)).chain(in_models).sum();
+        let distance_bits = charter.privacy()?.distance_bits(&study.epsilon());
+        let mut compiling =
+            Compiling { study, charter, slots: linkage.slots(), draws, distance_bits, samplers: BTreeMap::new() };
+
+        // Blocks that differ only in their factors share circuits and, in `sums`, the first factors of their products.
+        let (mut fields, mut alike) = (Fields::new(study, charter), BTreeMap::<_, Vec<_>>::new());
+        for (block, noise) in &blocks {
+            let key = (&block.cohort, &block.axes, block.kind(), noise.parameter());
+            alike.entry(key).or_default().push((block, noise, fields.sums(block)));
+        }
+        let (mut starts, mut batches, mut opened) = (BTreeMap::new(), Vec::<Batch>::new(), 0);
+        for members in alike.into_values() {
+            let mut batch = (members[0].0.kind(), members[0].1, vec![]);
+            for (block, _, sums) in members {
+                starts.insert(block, opened);
+                opened += sums.len();
+                batch.2.extend(sums);
+            }
+            batches.push(batch);
+        }
+        let place = |block: blocks::Block| {
+            let (sorted, places) = (block.sorted(), block.places(charter));
+            Placed {
+                kind: block.kind(),
+                noise: blocks[&sorted].clone(),
+                places: places.iter().map(|at| at + starts[&sorted]).collect(),
+            }
+        };
+        let each =
+            study.statistics.iter().map(|statistic| blocks::of(&statistic.question).into_iter().map(place).collect());
+        let (mut statistics, widths): (Vec<Vec<Placed>>, _) =
+            (each.collect(), (0..charter.sites.len()).map(|site| fields.of_site(site).len()));
+        let mut passes = vec![compiling.pass(None, widths.collect(), fields.joints, batches)?];
+
+        for (at, steps, design) in
+            models.iter().filter_map(|(&at, steps)| Some((at, steps, Design::new(study, at, charter)?)))
+        {
+            for (step, groups) in steps.iter().enumerate() {
+                for (group, noise) in groups {
+                    statistics[at].push(Placed {
+                        kind: group.kind,
+                        noise: noise.clone(),
+                        places: (opened..opened + group.length).collect(),
+                    });
+                    opened += group.length;
+                }
+                let batches = groups.iter().map(|(group, noise)| (group.kind, noise, design.sums(step, group.kind)));
+                passes.push(compiling.pass(Some(at), design.fields(), vec![design.joint(step)], batches.collect())?);
+            }
+        }
+        let bytes = passes.iter().map(|pass| pass.sums.rough_bytes()).fold(0, usize::saturating_add);
+        require!(bytes <= MAX_TRAFFIC_BYTES, TooLarge, "the study would send more than {MAX_TRAFFIC_BYTES} bytes");
+        Ok(Plan { mechanism, rho, distance_bits, linkage, passes, statistics })
+    }
+
+    /// Those of a statistic's parts that are among the values opened so far.
+    pub fn parts(&self, statistic: usize, opened: &[i64]) -> Vec<Part> {
+        let part = |Placed { kind, noise, places }: &Placed| {
+            let values = places.iter().map(|&at| Some(Decimal::new(*opened.get(at)?, 0))).collect::<Option<_>>()?;
+            Some(Part { kind: *kind, noise: Decimal::from_exact(noise.parameter().clone()), values })
+        };
+        self.statistics[statistic].iter().map_while(part).collect()
+    }
+
+    /// How many values the passes before this one open.
+    pub(super) fn opened_before(&self, pass: usize) -> usize {
+        self.passes[..pass].iter().flat_map(|pass| pass.inputs.iter().map(|&vector| pass.program.length(vector))).sum()
+    }
+
+    /// The model's state before a pass, if that is one of its steps.
+    pub fn fit<'a>(
+        &self,
+        pass: usize,
+        study: &'a Study,
+        charter: &'a Charter,
+        opened: &[i64],
+    ) -> Result<Option<Fit<'a>>> {
+        let fit = |at| Fit::new(Design::new(study, at, charter)?, &self.parts(at, opened));
+        self.passes[pass]
+            .model
+            .map(|at| fit(at).ok_or_else(|| error!(CorruptState, "a model's steps don't fit it")))
+            .transpose()
+    }
+
+    /// How a site lays out its patients for a pass that has this state.
+    pub fn rows<'a>(fit: Option<Fit<'a>>, study: &Study, charter: &Charter, site: Site) -> RowMaker<'a> {
+        fit.map(|fit| fit.rows(site)).unwrap_or_else(|| {
+            let (mut fields, all) =
+                (Fields::new(study, charter), study.statistics.iter().flat_map(|it| blocks::of(&it.question)));
+            let sorted: std::collections::BTreeSet<_> = all.map(|block| block.sorted()).collect();
+            sorted.iter().for_each(|block| drop(fields.choices(block)));
+            Readers { study, charter, site: charter.site_names()[site] }.rows(&fields.of_site(site))
+        })
+    }
+
+    /// A site's noise bits are bound to the release and to the pass.
+    pub fn noise_key(identity: &Identity, release: &Digest, pass: usize) -> Seed {
+        identity.derive("weft release noise", &hash("weft pass", &[release, &(pass as u64).to_le_bytes()]))
     }
 
     pub fn cost(&self, study: &Study, charter: &Charter) -> Result<Cost> {
@@ -107,9 +228,15 @@ impl Plan {
         })
     }
 
+    pub fn and_gates(&self) -> u64 {
+        self.passes.iter().map(|pass| pass.program.and_gates() + pass.sums.and_gates()).sum()
+    }
+
     /// The evaluator always chooses, for the noise.
     pub(super) fn choosers(&self) -> Vec<Party> {
-        Party::BOTH.into_iter().filter(|&party| party == Party::Evaluator || self.sums.chooses(party)).collect()
+        let chooses =
+            |&party: &Party| party == Party::Evaluator || self.passes.iter().any(|pass| pass.sums.chooses(party));
+        Party::BOTH.into_iter().filter(chooses).collect()
     }
 
     pub fn traffic(&self, with_linkage: bool) -> Traffic {
@@ -119,39 +246,10 @@ impl Plan {
             traffic = traffic.then(&self.linkage.traffic());
         }
         Pair::add_traffic(&self.choosers(), &mut traffic);
-        traffic = traffic.then(&self.sums.traffic()).then(&self.program.traffic(sites));
+        for pass in &self.passes {
+            traffic = traffic.then(&pass.sums.traffic()).then(&pass.program.traffic(sites));
+        }
         traffic.everyone(sites, SIGNATURE_BYTES);
         traffic
     }
-}
-
-/// Statistics share the budget equally: ε under Laplace noise, ρ under Gaussian. The mechanism taken is the one
-/// with the smaller total variance, each sum measured against what one patient can add to it.
-fn choose_noise(
-    groups: &[(usize, Group)],
-    statistics: usize,
-    guarantee: &Guarantee,
-    rho: &BigRational,
-) -> (Mechanism, Vec<Noise>) {
-    let integer = |value: u64| BigRational::from_integer(value.into());
-    let candidates = [Mechanism::Laplace, Mechanism::Gaussian].map(|mechanism| {
-        let noise = |(_, group): &(usize, Group)| {
-            let share = BigRational::new(group.weight[0].into(), (group.weight[1] * statistics).into());
-            match mechanism {
-                Mechanism::Laplace => calibrate::laplace(&integer(group.l1_sensitivity), &(&guarantee.epsilon * share)),
-                Mechanism::Gaussian => calibrate::gaussian(&integer(group.squared_l2_sensitivity), &(rho * share)),
-            }
-        };
-        (mechanism, groups.iter().map(noise).collect::<Vec<_>>())
-    });
-    let error = |noises: &[Noise]| -> BigInt {
-        // In fixed point, or the denominators of the sum would multiply up.
-        let scaled = |((_, group), noise): (&(usize, Group), &Noise)| {
-            let variance = noise.variance();
-            (variance.numer() << 256u32) * group.products.len() / (variance.denom() * group.kind.magnitude().pow(2))
-        };
-        groups.iter().zip(noises).map(scaled).sum()
-    };
-    let [laplace, gaussian] = candidates;
-    if error(&gaussian.1) < error(&laplace.1) { gaussian } else { laplace }
 }

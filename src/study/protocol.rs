@@ -11,12 +11,12 @@ use weft_protocols::random::hash;
 use weft_protocols::sets::store_ids;
 use weft_protocols::{Site, codec, party_of, sums};
 
+use super::model::Fit;
 use super::release::FORMAT;
-use super::rows::RowMaker;
-use super::{Content, Part, Plan, Release, Study};
+use super::rows::{self, Patient};
+use super::{Content, Pass, Plan, Release, Study};
 use crate::admission::Admission;
 use crate::charter::Charter;
-use crate::decimal::Decimal;
 use crate::error::{Result, error, require};
 use crate::home::{Debit, SnapshotInfo};
 use crate::identity::{Digest, SIGNATURE_BYTES};
@@ -27,6 +27,8 @@ use crate::syntax::{self, canonical, to_base64};
 const COLUMNS: &str = "study/columns";
 const SLOTS: &str = "study/slots";
 const PATIENTS: &str = "study/patients";
+const ID_BYTES: &str = "study/id bytes";
+const OPENED: &str = "study/opened";
 const SLOTS_AT_ONCE: usize = 4096;
 /// The digest of the link that a site holds, or zeros; whether it holds the release; and its number of id columns.
 pub(super) const TERMS_BYTES: usize = size_of::<Digest>() + 2;
@@ -59,6 +61,11 @@ impl Job for StudyJob {
         store_ids(blobs, random, &snapshot.ids, capacity)?;
         blobs.write(PATIENTS, 0, &(snapshot.ids.len() as u32).to_le_bytes())?;
         blobs.write(SLOTS, 0, &vec![0; 4 * capacity])?;
+        blobs.write(
+            ID_BYTES,
+            0,
+            &Vec::from_iter((0..capacity).map(|at| snapshot.ids.get(at).map_or(0, |id| id[0]))),
+        )?;
         for (at, mut column) in snapshot.parts().skip(1).enumerate() {
             column.resize(8 * capacity, 0);
             blobs.write(COLUMNS, at * column.len(), &column)?;
@@ -134,18 +141,43 @@ impl Session<'_> {
                 store_slots(step.blobs, &linked.slots)
             })?;
         }
-        io.step(|step| self.lay_out_rows(step.blobs))?;
         let pair = party_of(me).map(|party| Pair::connect(io, party, &self.plan.choosers())).transpose()?;
-        match &pair {
-            Some(pair) => {
-                self.plan.sums.run(io, pair)?;
-                io.step(|step| self.hand_over_sums(step.blobs))?;
-            }
-            None => self.plan.sums.deal(io)?,
-        }
-        io.stage("noise");
-        self.plan.program.run(io, pair.as_ref(), &home.identity.derive("weft release noise", &self.id))?;
+        io.repeat(self.plan.passes.len(), |io, at| self.pass(io, pair.as_ref(), at))?;
         self.sign(io)
+    }
+
+    /// Sums, adds noise and opens.
+    fn pass(&self, io: &mut Io, pair: Option<&Pair>, at: usize) -> weft_protocols::Result<()> {
+        let (me, Pass { sums, program, inputs, .. }) = (io.me(), &self.plan.passes[at]);
+        io.stage(if at == 0 { "sums" } else { "model" });
+        let table: Vec<u32> = io.step(|step| self.lay_out_rows(step.blobs, me, at))?;
+        if let Some(pair) = pair {
+            sums.run(io, pair, &table)?;
+            io.step(|step| {
+                let mut totals = sums.totals(step.blobs)?.into_iter();
+                inputs.iter().try_for_each(|&vector| {
+                    let shares: Vec<u64> = totals.by_ref().take(program.length(vector)).collect();
+                    step.blobs.write(&vector.blob(), 0, &program.ring(vector).encode(&shares))
+                })
+            })?;
+        } else {
+            sums.deal(io)?;
+        }
+        program.run(io, pair, &Plan::noise_key(&self.context.home.identity, &self.id, at))?;
+        io.step(|step| {
+            let mut opened = Vec::new();
+            for (index, (vector, _)) in program.outputs().iter().enumerate() {
+                let values =
+                    program.ring(*vector).decode::<u64>(&program.output(step.blobs, me, index)?.unwrap_or_default());
+                opened.extend(values.into_iter().flat_map(u64::to_le_bytes));
+            }
+            step.blobs.write(OPENED, 8 * self.plan.opened_before(at), &opened)
+        })
+    }
+
+    fn opened_before(&self, blobs: &mut dyn Blobs, pass: usize) -> weft_protocols::Result<Vec<i64>> {
+        let bytes = blobs.read(OPENED, 0..8 * self.plan.opened_before(pass))?;
+        Ok(bytes.as_chunks().0.iter().copied().map(i64::from_le_bytes).collect())
     }
 
     fn study(&self) -> Result<Study> {
@@ -186,52 +218,39 @@ impl Session<'_> {
         })
     }
 
-    /// Puts each patient's row in their slot, and the row of an absent patient in every other.
-    fn lay_out_rows(&self, blobs: &mut dyn Blobs) -> weft_protocols::Result<()> {
-        let name = &self.context.home.identity.name;
-        let (patients, capacity) = (
-            u32::from_le_bytes(codec::array(&blobs.read(PATIENTS, 0..4)?)?) as usize,
-            self.charter.sites[name].capacity,
-        );
-        let columns = blobs.read(COLUMNS, 0..8 * capacity * self.charter.columns_of(name).len())?;
-        let value =
-            |column: usize, patient: usize| f64::from_le_bytes(columns.as_chunks().0[column * capacity + patient]);
+    /// Puts each patient's row in their slot, and the row of an absent patient in every other. Returns the table
+    /// of a model's link.
+    fn lay_out_rows(&self, blobs: &mut dyn Blobs, me: Site, pass: usize) -> weft_protocols::Result<Vec<u32>> {
+        let (name, study) = (&self.context.home.identity.name, self.study()?);
+        let fit = self.plan.fit(pass, &study, &self.charter, &self.opened_before(blobs, pass)?)?;
+        let (table, make_row) = (fit.as_ref().map(Fit::table), Plan::rows(fit, &study, &self.charter, me));
+        let (absent, capacity) = (rows::absent(name, &self.charter), self.charter.sites[name].capacity);
+        let patients = u32::from_le_bytes(codec::array(&blobs.read(PATIENTS, 0..4)?)?) as usize;
+        let (columns, ids) = (blobs.read(COLUMNS, 0..8 * capacity * absent.len())?, blobs.read(ID_BYTES, 0..capacity)?);
         let mut patient_in = vec![None; self.plan.linkage.slots()];
         for (patient, slot) in blobs.read(SLOTS, 0..4 * patients)?.as_chunks().0.iter().enumerate() {
-            patient_in[u32::from_le_bytes(*slot) as usize] = Some(patient as u32);
+            let slot = patient_in.get_mut(u32::from_le_bytes(*slot) as usize);
+            *slot.ok_or_else(|| error!(CorruptState, "the link does not fit the charter"))? = Some(patient as u32);
         }
-        let (maker, mut written) = (RowMaker::new(&self.study()?, &self.charter, name), 0);
+        let (mut values, mut written) = (absent.clone(), 0);
         for slots in patient_in.chunks(SLOTS_AT_ONCE) {
             let mut rows = Vec::new();
-            for patient in slots {
-                maker.push(patient.map(|patient| move |column| value(column, patient as usize)), &mut rows);
+            for patient in slots.iter().map(|patient| patient.map(|patient| patient as usize)) {
+                for (column, value) in values.iter_mut().enumerate() {
+                    *value = patient
+                        .map_or(absent[column], |at| f64::from_le_bytes(columns.as_chunks().0[column * capacity + at]));
+                }
+                make_row(Patient { values: &values, id: patient.map(|at| ids[at]) }, &mut rows);
             }
-            blobs.write(sums::ROWS, written, rows.as_flattened())?;
+            blobs.write(sums::ROWS, written, &rows.iter().flat_map(|field| field.to_le_bytes()).collect::<Vec<_>>())?;
             written += 4 * rows.len();
         }
-        Ok(())
+        Ok(table.unwrap_or_default())
     }
 
-    fn hand_over_sums(&self, blobs: &mut dyn Blobs) -> weft_protocols::Result<()> {
-        let mut totals = self.plan.sums.totals(blobs)?.into_iter();
-        self.plan.groups.iter().try_for_each(|group| {
-            let shares: Vec<u64> = totals.by_ref().take(group.length).collect();
-            blobs.write(&group.sums.blob(), 0, &self.plan.program.ring(group.sums).encode(&shares))
-        })
-    }
-
-    fn content(&self, step: &mut Step, me: Site) -> Result<serde_json::Value> {
-        let (study, program) = (self.study()?, &self.plan.program);
-        let mut statistics: Vec<Vec<Part>> = study.statistics.iter().map(|_| vec![]).collect();
-        for (index, group) in self.plan.groups.iter().enumerate() {
-            let opened = program.output(step.blobs, me, index)?.unwrap_or_default();
-            let values = program
-                .ring(program.outputs()[index].0)
-                .signed_values(&opened)
-                .map(|value| Decimal::from_exact(value.into()));
-            let noise = Decimal::from_exact(group.noise.parameter().clone());
-            statistics[group.statistic].push(Part { kind: group.kind, noise, values: values.collect() });
-        }
+    fn content(&self, step: &mut Step) -> Result<serde_json::Value> {
+        let (study, opened) = (self.study()?, self.opened_before(step.blobs, self.plan.passes.len())?);
+        let statistics = (0..study.statistics.len()).map(|at| self.plan.parts(at, &opened)).collect();
         let epochs = self.charter.site_names().into_iter().zip(self.context.epochs);
         Ok(json!(Content {
             format: FORMAT,
@@ -251,7 +270,7 @@ impl Session<'_> {
         io.stage("sign");
         let (me, home) = (io.me(), self.context.home);
         let own: Vec<u8> = io.step(|step| {
-            let signature = home.identity.sign(&Release::digest(&self.content(step, me)?));
+            let signature = home.identity.sign(&Release::digest(&self.content(step)?));
             step.broadcast(&signature).map(|()| signature.to_vec())
         })?;
         io.receive_all(SIGNATURE_BYTES, |step, mut signatures| {
@@ -262,7 +281,7 @@ impl Session<'_> {
                 .into_iter()
                 .zip(signatures)
                 .map(|(name, signature)| (name.into(), to_base64(&signature)));
-            let release = json!(Release { content: self.content(step, me)?, signatures: signatures.collect() });
+            let release = json!(Release { content: self.content(step)?, signatures: signatures.collect() });
             home.keep_release(&self.id, &self.charter, &release, self.context.session)?;
             Ok(release.to_string())
         })

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use weft_protocols::random::hash;
@@ -15,16 +16,17 @@ use crate::syntax::{canonical, from_base64, to_base64, typed};
 
 pub const FORMAT: u64 = 1;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Release {
     /// A [`Content`]. It is signed as it stands, so that nothing in it goes unsigned.
+    #[schemars(with = "Content")]
     pub content: Value,
     pub signatures: BTreeMap<String, String>,
 }
 
 /// Every number that could lose digits in another program's JSON is a string.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Content {
     pub format: u64,
     pub id: String,
@@ -39,7 +41,7 @@ pub struct Content {
     pub statistics: Vec<Vec<Part>>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Part {
     pub kind: Kind,
     /// The Laplace scale or the Gaussian σ.
@@ -76,6 +78,11 @@ impl Release {
                 "the signature of {name:?} is missing or doesn't match: the release was changed"
             );
         }
-        typed(&release.content)
+        let mut content: Content = typed(&release.content)?;
+        // What follows relies on a study that fits the charter.
+        content.study = Study::new(&release.content["study"], charter).map_err(|cause| cause.at("its study"))?;
+        let positive = content.statistics.iter().flatten().all(|part| part.noise > Decimal::default());
+        require!(positive, BadRequest, "the release's noise is not positive");
+        Ok(content)
     }
 }

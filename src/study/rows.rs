@@ -1,130 +1,166 @@
-//! A site's snapshot as the rows that a study sums: filtered, clipped, binned and rounded.
+//! A site's patients as the rows that a study sums: filtered, clipped, binned and rounded.
 //!
-//! Only IEEE addition, multiplication, division and rounding are used, so the rows are the same on every platform.
+//! Only IEEE arithmetic and a logarithm in software are used, so the rows are the same on every platform.
 
+use super::blocks::Axis;
+use super::fields::Field;
 use super::spec::Filter;
-use super::sums::{HALF_STEPS, Role, roles};
-use super::{Statistic, Study, Variable};
+use super::{HALF_STEPS, Study, Variable};
 use crate::charter::Charter;
-use crate::decimal::Decimal;
+use crate::point::Point;
+use crate::syntax::Label;
 
-/// The value in each of the site's columns.
-type Patient<'a> = &'a dyn Fn(usize) -> f64;
-
-/// A variable with its parameters as floats.
-struct Reader {
-    /// Among the site's columns.
-    column: usize,
-    bounds: [f64; 2],
-    breaks: Vec<f64>,
-    cells: usize,
+/// What a site has for one slot.
+#[derive(Clone, Copy)]
+pub struct Patient<'a> {
+    /// One for each of the site's columns: a number, a level's index, or NaN.
+    pub values: &'a [f64],
+    /// The first byte of the id's hash, if the site has the patient.
+    pub id: Option<u8>,
 }
 
-impl Reader {
-    fn new(variable: &Variable, charter: &Charter, site: &str) -> Option<Reader> {
-        let columns = charter.columns_of(site);
-        let column = columns.iter().position(|(name, _)| *name == variable.column)?;
-        let bounds = variable
-            .bounds
-            .as_ref()
-            .map_or(columns[column].1.limits(), |bounds| bounds.each_ref().map(Decimal::to_f64));
-        Some(Reader {
-            column,
-            bounds,
-            breaks: variable.breaks.iter().map(Decimal::to_f64).collect(),
-            cells: variable.labels(charter).len(),
+/// Appends a patient's row.
+pub type RowMaker<'a> = Box<dyn Fn(Patient, &mut Vec<i32>) + 'a>;
+type Read<'a, T> = Box<dyn Fn(Patient) -> T + 'a>;
+
+/// The values of a patient whom the site doesn't have.
+pub fn absent(site: &str, charter: &Charter) -> Vec<f64> {
+    charter.columns_of(site).iter().map(|(_, column)| column.absent().unwrap_or(f64::NAN)).collect()
+}
+
+/// Makes the functions that read one site's patients.
+#[derive(Clone, Copy)]
+pub(super) struct Readers<'a> {
+    pub study: &'a Study,
+    pub charter: &'a Charter,
+    pub site: &'a str,
+}
+
+impl Readers<'_> {
+    fn column(self, name: &str) -> Option<usize> {
+        self.charter.columns_of(self.site).iter().position(|(own, _)| *own == name)
+    }
+
+    /// Clipped, but not transformed. Of dates at two sites it is this site's part: one date, or minus the other.
+    pub fn value(self, variable: &Variable) -> Read<'static, Option<f64>> {
+        let (end, start) = (self.column(&variable.column), variable.since.as_ref().and_then(|name| self.column(name)));
+        let bounds = variable.bounds.as_ref().filter(|_| !variable.spans_sites(self.charter));
+        let [low, high] =
+            bounds.map_or([f64::NEG_INFINITY, f64::INFINITY], |bounds| bounds.each_ref().map(Point::to_f64));
+        let censor = variable.censor.as_ref().map(Point::to_f64);
+        Box::new(move |patient| {
+            let end = end.map_or(0.0, |at| match censor {
+                Some(date) if patient.id.is_none() => date,
+                Some(date) => date.min(patient.values[at]),
+                None => patient.values[at],
+            });
+            Some((end - start.map_or(0.0, |at| patient.values[at])).clamp(low, high)).filter(|value| !value.is_nan())
         })
     }
 
-    fn value(&self, patient: Patient) -> Option<f64> {
-        Some(patient(self.column).clamp(self.bounds[0], self.bounds[1])).filter(|value| !value.is_nan())
+    /// Transformed, and scaled to [−1, 1].
+    pub fn scaled(self, variable: &Variable) -> Read<'static, f64> {
+        let (value, [low, high], variable) = (self.value(variable), variable.limits(), variable.clone());
+        Box::new(move |patient| {
+            value(patient)
+                .map_or(0.0, |value| ((variable.transformed(value) - low) / (high - low) * 2.0 - 1.0).clamp(-1.0, 1.0))
+        })
     }
 
-    /// The level or the bin. A bin is [a, b), and the last is closed.
-    fn cell(&self, patient: Patient) -> Option<usize> {
-        let value = self.value(patient)?;
-        let Some(&last) = self.breaks.last() else { return Some(value as usize) };
-        let passed = self.breaks.partition_point(|&edge| edge <= value);
-        (passed > 0 && value <= last).then(|| passed.min(self.cells) - 1)
+    /// A site that has only a part in the axis can tell only that the patient is in no cell.
+    pub fn cell(self, axis: &Axis) -> Read<'static, Option<usize>> {
+        let (variable, edges, cells) = (axis.variable(), axis.edges(), axis.cells(self.charter));
+        let (value, missing) = (self.value(variable), variable.missing.as_ref().map(|_| cells - 1));
+        match axis {
+            Axis::Cut(time) => self.cut(time),
+            _ if !self.charter.columns[&variable.column].levels.is_empty() => {
+                Box::new(move |patient| value(patient).map(|level| level as usize).or(missing))
+            }
+            _ if edges.is_empty() || axis.is_joint(self.charter) => Box::new(move |patient| value(patient).map(|_| 0)),
+            _ => Box::new(move |patient| {
+                let Some(value) = value(patient) else { return missing };
+                edges.partition_point(|&edge| edge <= value).checked_sub(1).filter(|cell| cell + 1 < edges.len())
+            }),
+        }
     }
 
-    fn steps(&self, patient: Patient) -> Option<i32> {
-        let ([low, high], half) = (self.bounds, HALF_STEPS as f64);
-        Some((((self.value(patient)? - low) / (high - low) * (2.0 * half)).round_ties_even() - half) as i32)
+    /// A time at its upper bound may have been clipped, so it doesn't show when the event was.
+    fn cut(self, time: &Variable) -> Read<'static, Option<usize>> {
+        let (value, column, censor) =
+            (self.value(time), self.column(&time.column), time.censor.as_ref().map(Point::to_f64));
+        let (last, longest) = (self.charter.columns[&time.column].limits()[1], time.limits()[1]);
+        let whole = !time.spans_sites(self.charter);
+        Box::new(move |patient| {
+            let end = patient.values[column?];
+            let censored = censor.is_some_and(|date| patient.id.is_none() || end.is_nan() || end > date);
+            Some(usize::from(censored || end >= last || (whole && value(patient)? >= longest)))
+        })
     }
-}
 
-struct Condition {
-    reader: Reader,
-    at_least: f64,
-    above: f64,
-    at_most: f64,
-    below: f64,
-    levels: Option<Vec<bool>>,
-}
-
-impl Condition {
-    fn new(filter: &Filter, charter: &Charter, site: &str) -> Option<Condition> {
-        let limit = |limit: &Option<Decimal>, none: f64| limit.as_ref().map_or(none, Decimal::to_f64);
+    fn condition(self, filter: &Filter) -> Read<'static, bool> {
+        if let Some(levels) = &filter.levels {
+            let is_wanted = |label: String| levels.binary_search(&Label(label)).is_ok();
+            let wanted: Vec<bool> = filter.column.labels(self.charter).into_iter().map(is_wanted).collect();
+            let cell = self.cell(&Axis::Cells(filter.column.clone()));
+            return Box::new(move |patient| cell(patient).is_some_and(|level| wanted[level]));
+        }
+        let limit = |limit: &Option<Point>, none: f64| limit.as_ref().map_or(none, Point::to_f64);
         let [at_least, above] = [&filter.at_least, &filter.above].map(|low| limit(low, f64::NEG_INFINITY));
         let [at_most, below] = [&filter.at_most, &filter.below].map(|high| limit(high, f64::INFINITY));
-        let known = &charter.columns[&filter.column.column].levels;
-        let levels = filter
-            .levels
-            .as_ref()
-            .map(|levels| known.iter().map(|level| levels.binary_search(level).is_ok()).collect());
-        Some(Condition { reader: Reader::new(&filter.column, charter, site)?, at_least, above, at_most, below, levels })
-    }
-
-    fn holds(&self, patient: Patient) -> bool {
-        self.reader.value(patient).is_some_and(|value| {
-            let within = value >= self.at_least && value > self.above && value <= self.at_most && value < self.below;
-            within && self.levels.as_ref().is_none_or(|wanted| wanted[value as usize])
+        let value = self.value(&filter.column);
+        Box::new(move |patient| {
+            value(patient).is_some_and(|it| it >= at_least && it > above && it <= at_most && it < below)
         })
     }
-}
 
-pub struct RowMaker {
-    conditions: Vec<Condition>,
-    /// For each statistic that the site has a part in: whether it is moments, and the site's own variables.
-    statistics: Vec<(bool, Vec<Reader>)>,
-    absent: Vec<f64>,
-    in_population: bool,
-}
+    /// Whether the patient is in the population, passes the filters, and is in a cell of each axis.
+    pub fn included<'a>(self, required: impl IntoIterator<Item = &'a Axis>) -> Read<'static, bool> {
+        let own = |variable: &Variable| variable.is_at(self.site, self.charter);
+        let filters = self.study.filters.iter().filter(|filter| own(&filter.column));
+        let conditions: Vec<_> = filters.map(|filter| self.condition(filter)).collect();
+        let cells: Vec<_> =
+            required.into_iter().filter(|axis| own(axis.variable())).map(|axis| self.cell(axis)).collect();
+        let in_population = self.study.requires(self.site);
+        Box::new(move |patient| {
+            let passes =
+                conditions.iter().all(|holds| holds(patient)) && cells.iter().all(|cell| cell(patient).is_some());
+            passes && (patient.id.is_some() || !in_population)
+        })
+    }
 
-impl RowMaker {
-    pub fn new(study: &Study, charter: &Charter, site: &str) -> RowMaker {
-        let own_role = |(statistic, roles): (&Statistic, Vec<Role>)| {
-            let role = roles.into_iter().find(|role| charter.site_names()[role.site] == site)?;
-            let readers = role.variables.iter().filter_map(|(_, variable)| Reader::new(variable, charter, site));
-            Some((statistic.is_moments(), readers.collect()))
-        };
-        RowMaker {
-            conditions: study.filters.iter().filter_map(|filter| Condition::new(filter, charter, site)).collect(),
-            statistics: study.statistics.iter().zip(roles(study, charter).0).filter_map(own_role).collect(),
-            absent: charter.columns_of(site).iter().map(|(_, column)| column.absent().unwrap_or(f64::NAN)).collect(),
-            in_population: study.population().iter().any(|member| member == site),
+    fn field(self, field: &Field) -> Read<'static, i32> {
+        match field {
+            Field::Gate { required, axes } => {
+                let included = self.included(required);
+                let axes: Vec<_> = axes.iter().map(|axis| (self.cell(axis), axis.cells(self.charter))).collect();
+                Box::new(move |patient| {
+                    let key = axes.iter().try_fold(0, |key, (cell, cells)| Some(key * cells + cell(patient)?));
+                    key.filter(|_| included(patient)).map_or(-1, |key| key as i32)
+                })
+            }
+            &Field::Power(ref variable, power) => {
+                let scaled = self.scaled(variable);
+                Box::new(move |patient| {
+                    let steps = (scaled(patient) * HALF_STEPS as f64).round_ties_even() as i64;
+                    let unit = HALF_STEPS.pow(power.saturating_sub(2) as u32);
+                    (steps.pow(power as u32) + unit / 2).div_euclid(unit) as i32
+                })
+            }
+            Field::Part(difference) => {
+                let own = [Some(&difference.0), difference.1.as_ref()]
+                    .map(|time| time.filter(|it| it.is_at(self.site, self.charter)));
+                let (values, [low, high]) =
+                    (own.map(|time| time.map(|it| self.value(it))), difference.limits(self.site, self.charter));
+                let part = difference.part();
+                Box::new(move |patient| {
+                    part(values.each_ref().map(|value| value.as_ref()?(patient))).clamp(low, high) - low
+                })
+            }
         }
     }
 
-    /// Appends the row of a patient, or with none that of a patient whom the site doesn't have.
-    pub fn push(&self, held: Option<impl Fn(usize) -> f64>, rows: &mut Vec<[u8; 4]>) {
-        let patient: Patient = &|column| held.as_ref().map_or(self.absent[column], |value| value(column));
-        let included =
-            (held.is_some() || !self.in_population) && self.conditions.iter().all(|condition| condition.holds(patient));
-        for (moments, readers) in &self.statistics {
-            let gate = if *moments {
-                readers.iter().all(|reader| reader.value(patient).is_some()).then_some(0)
-            } else {
-                readers.iter().try_fold(0, |key, reader| Some(key * reader.cells + reader.cell(patient)?))
-            };
-            rows.push(gate.filter(|_| included).map_or(-1, |key| key as i32).to_le_bytes());
-            rows.extend(
-                readers
-                    .iter()
-                    .filter(|_| *moments)
-                    .map(|reader| reader.steps(patient).unwrap_or_default().to_le_bytes()),
-            );
-        }
+    pub fn rows(self, fields: &[&Field]) -> RowMaker<'static> {
+        let fields: Vec<_> = fields.iter().map(|field| self.field(field)).collect();
+        Box::new(move |patient, row| row.extend(fields.iter().map(|field| field(patient))))
     }
 }

@@ -147,7 +147,7 @@ fn a_new_charter_or_snapshot_resets_nothing() {
 
 #[test]
 fn renyi_accounting_allows_more_releases_and_still_ends() {
-    let study = |at: usize| json!({"statistics": vec![json!({"type": "count"}); 20 + at]});
+    let study = |at: usize| many_counts(20 + at);
     let released = ["basic", "renyi"].map(|accounting| {
         let privacy = json!({"epsilon": 1, "total_epsilon": 3, "total_delta": 1e-5, "accounting": accounting});
         let sites = two_sites(0..9, 0..9, json!({"privacy": privacy}));

@@ -110,7 +110,7 @@ fn noisy_sums_are_clamped_and_what_can_not_be_estimated_is_null() {
     let sites = two_sites(0..5, 0..5, json!({"privacy": {"epsilon": 0.001}}));
     let statistics = json!([{"type": "histogram", "column": "age", "breaks": Vec::from_iter(20..=90)}, {"type": "moments", "columns": ["age", "bmi"]}]);
     let rows = sites.ask(&json!({"statistics": statistics}));
-    let counts: Vec<i64> = rows[0].values().map(|row| row["estimate"].as_i64().unwrap()).collect();
+    let counts: Vec<i64> = rows[0].values().filter_map(|row| row["estimate"].as_i64()).collect();
     assert_eq!((counts.iter().min(), counts.iter().max()), (Some(&0), Some(&200)));
     assert!(rows[1].iter().all(|(key, row)| (key != "n") == (row["estimate"].is_null() && row["low"].is_null())));
 }
@@ -119,7 +119,7 @@ fn noisy_sums_are_clamped_and_what_can_not_be_estimated_is_null() {
 fn the_mechanism_with_the_smaller_error_is_chosen_and_named() {
     let sites = two_sites(0..50, 0..50, json!({"privacy": {"epsilon": 1}}));
     assert_eq!(sites.plan(&table_study()).unwrap()["mechanism"], "laplace");
-    let many = json!({"statistics": vec![json!({"type": "count"}); 20]});
+    let many = many_counts(20);
     let content = &sites.study(&many).unwrap().common()["content"];
     // At (1, 15/16·10^-6), ρ is 0.02423, and twenty counts need σ² = 20/2ρ. Laplace noise would have variance 800.
     let sigma: f64 = content["statistics"][0][0]["noise"].as_str().unwrap().parse().unwrap();

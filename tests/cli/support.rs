@@ -92,6 +92,16 @@ impl Outcome {
 /// For each statistic, its rows by their term and `of`, joined with spaces.
 pub type Rows = Vec<BTreeMap<String, Value>>;
 
+pub fn keyed(report: &Value) -> Rows {
+    let keyed = |row: &Value| {
+        let words =
+            std::iter::once(&row["term"]).chain(row["of"].as_array().unwrap()).map(|word| word.as_str().unwrap());
+        (words.collect::<Vec<_>>().join(" "), row.clone())
+    };
+    let rows = |result: &Value| result["rows"].as_array().unwrap().iter().map(keyed).collect();
+    report["results"].as_array().unwrap().iter().map(rows).collect()
+}
+
 pub struct Sites {
     folder: tempfile::TempDir,
     sessions: AtomicUsize,
@@ -268,19 +278,14 @@ impl Sites {
     }
 
     pub fn report(&self, release: &Value) -> Rows {
-        let report: Value =
-            serde_json::from_str(&self.analyse("report", release, &["--format", "json"]).unwrap()).unwrap();
-        let keyed = |row: &Value| {
-            let words =
-                std::iter::once(&row["term"]).chain(row["of"].as_array().unwrap()).map(|word| word.as_str().unwrap());
-            (words.collect::<Vec<_>>().join(" "), row.clone())
-        };
-        report["results"]
-            .as_array()
+        keyed(&serde_json::from_str(&self.analyse("report", release, &["--format", "json"]).unwrap()).unwrap())
+    }
+
+    /// Through `weft run`, for a study that is too large to keep the envelopes of.
+    pub fn run_study(&self, study: &Value) -> Value {
+        let sites: Vec<String> = self.names.iter().map(|site| format!("--local={site}={}", self.path(site))).collect();
+        serde_json::from_str(&self.analyse("run", study, &Vec::from_iter(sites.iter().map(String::as_str))).unwrap())
             .unwrap()
-            .iter()
-            .map(|result| result["rows"].as_array().unwrap().iter().map(keyed).collect())
-            .collect()
     }
 
     pub fn ask(&self, study: &Value) -> Rows {
@@ -372,11 +377,20 @@ pub fn table_study() -> Value {
 pub fn assert_counts(rows: &BTreeMap<String, Value>, cells: impl IntoIterator<Item = String>) {
     let mut wanted = BTreeMap::new();
     cells.into_iter().for_each(|cell| *wanted.entry(format!("n {cell}").trim().to_owned()).or_insert(0) += 1);
-    let counts = rows.iter().map(|(key, row)| (key.clone(), row["estimate"].as_i64().unwrap()));
+    let counts = rows
+        .iter()
+        .filter(|(_, row)| row["term"] == "n")
+        .map(|(key, row)| (key.clone(), row["estimate"].as_i64().unwrap()));
     assert_eq!(counts.filter(|(_, count)| *count != 0).collect::<BTreeMap<_, _>>(), wanted);
 }
 
 #[track_caller]
 pub fn assert_pooled(sites: &Sites, release: &Value, patients: std::ops::Range<usize>) {
     assert_counts(&sites.report(release)[0], patients.map(|at| format!("{} {}", sex(at), smoker(at))));
+}
+
+/// Tables of one cell that share no sum.
+pub fn many_counts(count: usize) -> Value {
+    let table = |at: usize| json!({"type": "table", "columns": [{"column": "age", "breaks": [at, 99]}]});
+    json!({"statistics": Vec::from_iter((0..count).map(table))})
 }

@@ -6,8 +6,8 @@ mod sites;
 use serde_json::{Value, json};
 use sites::{COMMANDS, Sites};
 use weft::charter::Charter;
-use weft::report::Report;
 use weft::report::forecast::Forecast;
+use weft::report::{Options, Report};
 use weft::session::DEFAULT_MAX_BYTES;
 use weft::session::envelope::Envelope;
 use weft::study::{Release, Study, words};
@@ -83,7 +83,12 @@ fn charter(text: &str) {
         .iter()
         .for_each(|privacy| drop(privacy.account(&[weft::home::Debit::for_linkage([0; 32], privacy).cost])));
     if charter.sites.values().all(|pin| pin.capacity < 100_000) {
-        let _ = Forecast::new(&json!({"statistics": [{"type": "count"}]}), &charter, DEFAULT_MAX_BYTES);
+        let _ = Forecast::new(
+            &json!({"statistics": [{"type": "count"}]}),
+            &charter,
+            DEFAULT_MAX_BYTES,
+            &Default::default(),
+        );
     }
 }
 
@@ -94,7 +99,8 @@ fn study(sites: &Sites, text: &str) {
     };
     assert_eq!(Study::new(&json!(study), &sites.charter).map(|again| canonical(&again)).ok(), Some(canonical(&study)));
     assert!(words::describe(&study, &sites.charter).is_ok());
-    let _ = Forecast::new(&value, &sites.charter, DEFAULT_MAX_BYTES).map(|forecast| forecast.text());
+    let _ =
+        Forecast::new(&value, &sites.charter, DEFAULT_MAX_BYTES, &Default::default()).map(|forecast| forecast.text());
 }
 
 fn program(sites: &Sites, text: &str) {
@@ -112,6 +118,11 @@ fn release(sites: &Sites, text: &str) {
     let digest = Release::digest(content);
     let sign = |identity: &weft::identity::Identity| (identity.name.clone(), to_base64(&identity.sign(&digest)).into());
     release["signatures"] = Value::Object(sites.originals.iter().map(|home| sign(&home.identity)).collect());
-    let report = Release::verify(&release, &sites.charter).and_then(|content| Report::new(&content, &sites.charter));
-    let _ = report.map(|report| report.text(None));
+    let Ok(content) = Release::verify(&release, &sites.charter) else { return };
+    if let Ok(report) = Report::new(&content, &sites.charter, &Options { ridge: 0.1, lasso: 0.1, ..Options::default() })
+    {
+        let printed =
+            [report.text(None), report.html(&content, &sites.charter), String::from_utf8(report.csv()).unwrap()];
+        assert!(printed.iter().all(|text| !text.contains("NaN")) || text.contains("NaN"));
+    }
 }

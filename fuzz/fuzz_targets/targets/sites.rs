@@ -10,8 +10,11 @@ use weft::session::{self, Reply, Response};
 use weft::study::StudyJob;
 
 pub const COMMANDS: [&str; 4] = ["step", "psi", "triples", "compute"];
-const FILES: [(&str, &str); 3] =
-    [("a", "id,sex,age\np1,F,30\np2,M,50\n"), ("b", "id,bmi\np2,20\np3,31\n"), ("c", "id,died\np2,yes\n")];
+const FILES: [(&str, &str); 3] = [
+    ("a", "id,sex,age,born\np1,F,30,1970-01-01\np2,M,50,\n"),
+    ("b", "id,bmi\np2,20\np3,31\n"),
+    ("c", "id,died,on\np2,yes,2001-01-01\n"),
+];
 
 pub struct Sites {
     folder: tempfile::TempDir,
@@ -30,7 +33,9 @@ impl Sites {
             "columns": {
                 "sex": {"site": "a", "levels": ["F", "M"]},
                 "age": {"site": "a", "bounds": [20, 90]},
-                "bmi": {"site": "b", "bounds": [15, 45]},
+                "born": {"site": "a", "bounds": ["1900-01-01", "1999-12-31"]},
+        "on": {"site": "c", "bounds": ["2000-01-01", "2009-12-31"], "absent": "2009-12-31"},
+        "bmi": {"site": "b", "bounds": [15, 45]},
                 "died": {"site": "c", "levels": ["no", "yes"], "absent": "no"},
             },
         });

@@ -9,6 +9,7 @@ pub struct Traffic {
     moved: [u64; MAX_SITES],
     /// The longest flow of each phase. A phase waits for the one before it.
     phases: Vec<u64>,
+    flows: Vec<u64>,
 }
 
 impl Traffic {
@@ -23,6 +24,7 @@ impl Traffic {
         for (from, to, bytes) in flows.into_iter().filter(|(from, to, _)| from != to) {
             self.moved[from] += bytes as u64;
             self.moved[to] += bytes as u64;
+            self.flows.push(bytes as u64);
             if let Some(longest) = self.phases.last_mut() {
                 *longest = (*longest).max(bytes as u64);
             }
@@ -42,6 +44,7 @@ impl Traffic {
     pub fn then(mut self, later: &Traffic) -> Traffic {
         self.moved.iter_mut().zip(later.moved).for_each(|(moved, more)| *moved += more);
         self.phases.extend(&later.phases);
+        self.flows.extend(&later.flows);
         self
     }
 
@@ -53,6 +56,11 @@ impl Traffic {
     /// Exact: what a site sends and receives.
     pub fn moved_by(&self, site: Site) -> u64 {
         self.moved[site]
+    }
+
+    /// An estimate, since neighbouring flows may share one.
+    pub fn envelopes(&self, frame: usize) -> u64 {
+        self.flows.iter().map(|bytes| bytes.div_ceil(frame as u64)).sum()
     }
 
     /// An estimate, since neighbouring phases overlap.

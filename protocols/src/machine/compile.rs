@@ -8,7 +8,7 @@ use num_traits::Zero;
 use weft_circuits::noise::Sampler;
 use weft_circuits::{Format, Party, Range, Rounding};
 
-use super::program::{Gadget, Garbled, Held, Node, Op, Program, Recipients, Shape, Vector};
+use super::program::{Coarsening, Gadget, Garbled, Held, Node, Op, Program, Recipients, Shape, Vector};
 use crate::ring::Ring;
 use crate::{Site, party_of};
 
@@ -198,15 +198,15 @@ impl Compiler {
     }
 
     /// For sums that the caller stores as shares in the smallest ring for `range`: their vector, and that of each
-    /// sum plus a draw, clamped to `range`.
-    pub fn privatise(&mut self, length: usize, range: &Range, sampler: Sampler) -> [Vector; 2] {
+    /// sum plus a draw, clamped to `range` and coarsened.
+    pub fn privatise(&mut self, length: usize, range: &Range, sampler: Sampler, coarsening: Coarsening) -> [Vector; 2] {
         let format = range.format();
         let sums = self.push(Op::Given, length, Ring::new(format.bits), Held::Shared, 0);
         let value = Value { vector: sums, length, range: range.clone() };
         [
             sums,
             self.garble(
-                Gadget::Privatise(sampler, range.clone()),
+                Gadget::Privatise(sampler, range.clone(), coarsening),
                 &[&value],
                 length,
                 format,

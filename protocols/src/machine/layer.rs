@@ -11,7 +11,7 @@ use crate::bits::{BitReader, BitWriter};
 use crate::block::Block;
 use crate::io::{Blobs, Step, chunk, span};
 use crate::pair::{BATCH_BYTES, Batches, Size, Wires, Work, product_bytes};
-use crate::random::{Seed, expand};
+use crate::random::Seed;
 use crate::ring::{Ring, Word, with_word};
 
 #[derive(Clone, Copy)]
@@ -174,10 +174,7 @@ impl LayerWork<'_> {
         for (at, element) in piece.elements.clone().enumerate() {
             operands.iter().for_each(|(shares, stride, width)| bits.extend(&shares[at * stride..], *width));
             if random_bits > 0 {
-                bits.extend(
-                    &expand(self.noise_key, &[piece.task.vector.0, element], random_bits.div_ceil(8)),
-                    random_bits,
-                );
+                bits.extend(&piece.task.vector.random_bits(self.noise_key, element, random_bits), random_bits);
             }
         }
         Ok(())

@@ -12,7 +12,7 @@ mod program;
 pub use compile::{Compiler, Source, Value};
 use layer::{Layer, LayerWork};
 use program::Op;
-pub use program::{Program, Recipients, Vector};
+pub use program::{Coarsening, Program, Recipients, Vector};
 use weft_circuits::Party;
 
 use crate::io::{Blobs, Io, Step, Traffic};

@@ -3,10 +3,11 @@
 use num_bigint::BigInt;
 use serde::{Deserialize, Serialize};
 use weft_circuits::noise::Sampler;
-use weft_circuits::{Builder, Circuit, Format, Int, Party, Range, Rounding};
+use weft_circuits::{Builder, Circuit, Format, Int, Party, Range, Rounding, Wire};
 
 use crate::Site;
 use crate::pair::Size;
+use crate::random::{Seed, expand};
 use crate::ring::Ring;
 
 /// A vector, named by its place in the program.
@@ -14,6 +15,11 @@ use crate::ring::Ring;
 pub struct Vector(pub(super) usize);
 
 impl Vector {
+    /// A party's random bits for one element's noise.
+    pub fn random_bits(self, noise_key: &Seed, element: usize, bits: usize) -> Vec<u8> {
+        expand(noise_key, &[self.0, element], bits.div_ceil(8))
+    }
+
     /// The blob that holds this party's share, or the values if they are public.
     pub fn blob(self) -> String {
         format!("vector/{}", self.0)
@@ -100,8 +106,19 @@ pub(super) enum Gadget {
         table: Vec<BigInt>,
     },
     Noise(Sampler),
-    /// Adds noise and clamps.
-    Privatise(Sampler, Range),
+    /// Adds noise, clamps and coarsens.
+    Privatise(Sampler, Range, Coarsening),
+}
+
+/// For counts: one below `min_count` becomes zero, and any other is rounded down to a multiple of `band`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Coarsening {
+    pub min_count: u32,
+    pub band: u32,
+}
+
+impl Coarsening {
+    pub const NONE: Coarsening = Coarsening { min_count: 0, band: 1 };
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -144,10 +161,14 @@ impl Garbled {
                 Int::new(builder.lookup(&index, table, self.result.bits), self.result.signed)
             }
             Gadget::Noise(sampler) => sampler.draw(&mut builder),
-            Gadget::Privatise(sampler, range) => {
+            Gadget::Privatise(sampler, range, Coarsening { min_count, band }) => {
                 let noise = sampler.draw(&mut builder);
                 let noisy = builder.add(&x[0], &noise);
-                builder.clamp(&noisy, range)
+                let clamped = builder.clamp(&noisy, range);
+                let (banded, zero) = (builder.round_down(&clamped, *band), Int::from_bit(Wire::FALSE));
+                let shown =
+                    if *min_count == 0 { Wire::TRUE } else { builder.at_least(&clamped, &[(*min_count).into()])[0] };
+                if shown == Wire::TRUE { banded } else { builder.select(shown, &banded, &zero) }
             }
         };
         builder.finish(&result.low_bits(self.result.bits))
@@ -194,6 +215,11 @@ impl Program {
 
     pub fn ring(&self, vector: Vector) -> Ring {
         self.node(vector).ring
+    }
+
+    /// The circuit that makes `vector`, if one does.
+    pub fn circuit(&self, vector: Vector) -> Option<Circuit> {
+        if let Op::Garbled(garbled) = &self.node(vector).op { Some(garbled.circuit()) } else { None }
     }
 
     pub fn and_gates(&self) -> u64 {

@@ -5,11 +5,13 @@
 
 mod garble;
 mod product;
+mod table;
 mod wires;
 
 pub use garble::AND_BYTES;
 pub use product::product_bytes;
 use serde::{Deserialize, Serialize};
+pub use table::table_bytes;
 use weft_circuits::Party;
 pub use wires::Wires;
 

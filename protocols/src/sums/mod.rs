@@ -1,15 +1,18 @@
-//! Cross-site sums: additive shares, at the pair, of Σ over slots of a product with one factor from each site.
+//! Cross-site sums: additive shares, at the pair, of Σ over slots of products with a factor from some sites.
 //!
 //! After linkage each site holds its own factors in the clear, zero where it lacks the patient, so no triples are
 //! needed. The pair keeps shares of a running product for each slot and multiplies in one factor a layer: one
 //! transfer for each of its bits, carrying every product that it enters. Nobody learns anything.
 
+mod joint;
 mod operands;
 mod plan;
 
+use joint::Joining;
+pub use joint::{Function, JOINT, Joint};
 use operands::Operands;
 use plan::Target;
-pub use plan::{Factor, Family, Plan};
+pub use plan::{Factor, Family, Plan, Product};
 use weft_circuits::Party;
 
 use crate::Result;
@@ -32,10 +35,10 @@ fn read_words<T: bytemuck::Pod>(blobs: &mut dyn Blobs, name: &str, words: &std::
 }
 
 impl Plan {
-    /// The pair's part. [`Plan::totals`] then has the shares.
-    pub fn run(&self, io: &mut Io, pair: &Pair) -> Result<()> {
-        io.stage("sums");
+    /// The pair's part. [`Plan::totals`] then has the shares. `table` is what a [`Function::Read`] reads.
+    pub fn run(&self, io: &mut Io, pair: &Pair, table: &[u32]) -> Result<()> {
         self.accept_dealt(io, pair.me)?;
+        pair.exchange(io, &self.batches(0), &Joining { plan: self, me: pair.me, table, circuits: Default::default() })?;
         let folding = |depth| Folding { plan: self, me: pair.me, depth };
         (1..self.layers.len()).try_for_each(|depth| pair.exchange(io, &self.batches(depth), &folding(depth)))
     }
@@ -73,7 +76,8 @@ impl Folding<'_> {
 
 impl Work for Folding<'_> {
     fn choices(&self, step: &mut Step, chunk: usize) -> Result<Vec<u8>> {
-        let (operands, mut choices) = (Operands::read(self.plan, step.blobs, self.me, chunk)?, BitWriter::default());
+        let (operands, mut choices) =
+            (Operands::read(self.plan, step.blobs, self.me, chunk, true)?, BitWriter::default());
         for fold in &self.plan.layers[self.depth].folds[self.me.index()] {
             operands.shares(&fold.operand).for_each(|share| choices.push(share, fold.operand.factor.format.bits));
         }
@@ -83,7 +87,7 @@ impl Work for Folding<'_> {
     fn run(&self, step: &mut Step, chunk: usize, wires: &mut Wires) -> Result<()> {
         let chooser = if wires.is_sender() { self.me.other() } else { self.me };
         let (layer, parent_columns) = (&self.plan.layers[self.depth], self.plan.layers[self.depth - 1].columns);
-        let operands = Operands::read(self.plan, step.blobs, self.me, chunk)?;
+        let operands = Operands::read(self.plan, step.blobs, self.me, chunk, true)?;
         let parents = self.parents(step.blobs, &operands, chunk)?;
         let (mut columns, mut totals) = (vec![0u64; operands.slots * layer.columns], self.plan.totals(step.blobs)?);
         for fold in &layer.folds[chooser.index()] {
@@ -102,12 +106,12 @@ impl Work for Folding<'_> {
                     products.chunks_exact(edges.len()).zip(vectors.chunks_exact(edges.len())).enumerate()
                 {
                     for ((product, parent), &(_, target)) in products.iter().zip(vector).zip(edges) {
-                        let sum = match target {
-                            Target::Column(column) => &mut columns[slot * layer.columns + column],
-                            Target::Total(at) => &mut totals[at],
+                        let (sum, times) = match target {
+                            Target::Column(column) => (&mut columns[slot * layer.columns + column], 1),
+                            Target::Total(at, times) => (&mut totals[at], times as u64),
                         };
-                        *sum =
-                            sum.wrapping_add(*product).wrapping_add(parent.wrapping_mul(shares[slot] * knows_factor));
+                        let product = product.wrapping_add(parent.wrapping_mul(shares[slot] * knows_factor));
+                        *sum = sum.wrapping_add(product.wrapping_mul(times));
                     }
                 }
             }

@@ -4,7 +4,7 @@
 use weft_circuits::Party;
 
 use super::plan::{Operand, Plan};
-use super::{ROWS, TOTALS, read_words};
+use super::{JOINT, ROWS, TOTALS, read_words};
 use crate::bits::{BitReader, BitWriter};
 use crate::io::{Blobs, Io, chunk, span};
 use crate::random::{Seed, expand};
@@ -14,7 +14,7 @@ use crate::{Result, Site, codec, party_of};
 const VALUES_AT_ONCE: usize = 1 << 20;
 
 /// The seed at the garbler; the masked values of a chunk at the evaluator.
-fn dealt_name(site: Site, chunk: Option<usize>) -> String {
+pub(super) fn dealt_name(site: Site, chunk: Option<usize>) -> String {
     format!("sums/dealt/{site}/{chunk:?}")
 }
 
@@ -29,7 +29,6 @@ impl Plan {
         if !self.dealers().contains(&me) {
             return Ok(());
         }
-        io.stage("sums");
         let seed: Seed = io.step(|step| {
             let (seed, sums) = (step.random.array(), self.lone_sums(step.blobs, me)?);
             let masks = expand(&seed, &[], 8 * sums.len());
@@ -67,7 +66,9 @@ impl Plan {
             }
             let mut totals = vec![0u64; self.totals];
             for (site, shares) in shares {
-                self.lone[site].iter().zip(shares).for_each(|(&(_, at), share)| totals[at] = share);
+                self.lone[site].iter().zip(shares).for_each(|(&(_, at, times), share)| {
+                    totals[at] = totals[at].wrapping_add(share.wrapping_mul(times as u64))
+                });
             }
             step.blobs.write(TOTALS, 0, bytemuck::cast_slice(&totals))
         })?;
@@ -87,17 +88,17 @@ impl Plan {
     fn lone_sums(&self, blobs: &mut dyn Blobs, site: Site) -> Result<Vec<u64>> {
         let (lone, width) = (&self.lone[site], self.fields[site]);
         let (mut sums, mut gates) =
-            (vec![0u64; lone.len()], lone.iter().map(|(factor, _)| factor.gate).collect::<Vec<_>>());
+            (vec![0u64; lone.len()], lone.iter().map(|(factor, ..)| factor.gate).collect::<Vec<_>>());
         gates.dedup();
         let at_once = VALUES_AT_ONCE.div_ceil(width.max(1));
         for index in 0..if lone.is_empty() { 0 } else { self.slots.div_ceil(at_once) } {
             for row in self.rows(blobs, site, &chunk(self.slots, at_once, index))?.chunks_exact(width) {
                 for passed in gates.iter().map(|&gate| (gate, row[gate])) {
-                    let first = lone.partition_point(|(factor, _)| (factor.gate, factor.key) < passed);
-                    let passing = lone[first..].iter().take_while(|(factor, _)| (factor.gate, factor.key) == passed);
+                    let first = lone.partition_point(|(factor, ..)| (factor.gate, factor.key) < passed);
+                    let passing = lone[first..].iter().take_while(|(factor, ..)| (factor.gate, factor.key) == passed);
                     passing
                         .zip(&mut sums[first..])
-                        .for_each(|((factor, _), sum)| *sum = sum.wrapping_add_signed(factor.value(row)));
+                        .for_each(|((factor, ..), sum)| *sum = sum.wrapping_add_signed(factor.value(row)));
                 }
             }
         }
@@ -123,15 +124,16 @@ pub(super) struct Operands<'a> {
 }
 
 impl<'a> Operands<'a> {
-    pub fn read(plan: &'a Plan, blobs: &mut dyn Blobs, me: Party, chunk: usize) -> Result<Self> {
+    /// With `joined`, also of the joints' results.
+    pub fn read(plan: &'a Plan, blobs: &mut dyn Blobs, me: Party, chunk: usize, joined: bool) -> Result<Self> {
         let slots = plan.chunk(chunk).len();
         let mut dealt = vec![vec![]; plan.dealt.len()];
-        for site in plan.dealers() {
+        for site in plan.dealers().into_iter().chain(joined.then_some(JOINT)) {
             let bytes = match me {
-                Party::Garbler => {
+                Party::Garbler if site != JOINT => {
                     plan.masks(&codec::array(&blobs.read(&dealt_name(site, None), 0..size_of::<Seed>())?)?, site, chunk)
                 }
-                Party::Evaluator => blobs.read(&dealt_name(site, Some(chunk)), 0..plan.dealt_bytes(site, slots))?,
+                _ => blobs.read(&dealt_name(site, Some(chunk)), 0..plan.dealt_bytes(site, slots))?,
             };
             let mut reader = BitReader::new(&bytes);
             dealt[site] = (0..slots).flat_map(|_| &plan.dealt[site]).map(|dealt| reader.take(dealt.bits)).collect();

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use weft_circuits::{Format, Party};
 
+use super::joint::{self, JOINT, Joint};
 use crate::io::{Traffic, chunk};
 use crate::pair::{BATCH_BYTES, Batches, Size, TRANSFER_BYTES, product_bytes};
 use crate::random::Seed;
 use crate::ring::Ring;
-use crate::{MAX_SITES, Site, party_of};
+use crate::{Site, party_of};
 
 /// A number that one site works out from its own row for a slot: the product of `fields` less `offset` if field
 /// `gate` equals `key`, and otherwise zero.
@@ -30,19 +31,26 @@ impl Factor {
     }
 }
 
-/// Sums of like size. Each is over all slots of a product that has one factor from each of the same sites.
+/// A constant times factors, of which at most one is from each site, and at least one from some site.
+#[derive(Clone, Debug)]
+pub struct Product {
+    pub times: i64,
+    pub factors: Vec<Factor>,
+}
+
+/// Sums of like size. Each is over all slots of some products.
 pub struct Family {
     /// At most 64 bits, and at least as wide as any factor.
     pub ring: Ring,
-    pub products: Vec<Vec<Factor>>,
+    pub sums: Vec<Vec<Product>>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) enum Target {
     /// Kept for each slot, as this column of the layer.
     Column(usize),
-    /// Added to this sum.
-    Total(usize),
+    /// Added to this sum so many times.
+    Total(usize, i64),
 }
 
 /// A factor as the pair holds it. For a further site's, `dealt` is its place among what that site deals.
@@ -82,11 +90,12 @@ pub struct Plan {
     pub(super) fields: Vec<usize>,
     pub(super) totals: usize,
     pub(super) dealt: Vec<Vec<Dealt>>,
-    /// Each site's sums that involve no other, with their places among the totals; sorted.
-    pub(super) lone: Vec<Vec<(Factor, usize)>>,
+    /// Each site's sums that involve no other, with their targets; sorted.
+    pub(super) lone: Vec<Vec<(Factor, usize, i64)>>,
     /// The first factors of the other sums, which are the columns of layer 0.
     pub(super) roots: Vec<Operand>,
     pub(super) layers: Vec<Layer>,
+    pub(super) joints: Vec<joint::Compiled>,
 }
 
 struct Node<'a> {
@@ -98,18 +107,26 @@ struct Node<'a> {
 }
 
 impl Plan {
-    /// The sums come out in the order of `families` and their products.
-    pub fn new(slots: usize, fields: Vec<usize>, families: &[Family]) -> Plan {
+    /// The sums come out in the order of `families` and their sums.
+    pub fn new(slots: usize, fields: Vec<usize>, joints: &[Joint], families: &[Family]) -> Plan {
         let (tree, totals) = grow_tree(families);
-        let (dealt, lone) = (fields.iter().map(|_| vec![]).collect(), vec![vec![]; fields.len()]);
-        let mut plan = Plan { slots, chunk_slots: 1, fields, totals, dealt, lone, roots: vec![], layers: vec![] };
+        let (dealt, lone) = ((0..=JOINT).map(|_| vec![]).collect(), vec![vec![]; fields.len()]);
+        let mut plan =
+            Plan { slots, chunk_slots: 1, fields, totals, dealt, lone, roots: vec![], layers: vec![], joints: vec![] };
+        for joint in joints {
+            let operands = joint.terms.iter().map(|term| plan.operand(term, None)).collect();
+            plan.joints.push(joint::Compiled::new(joint, operands));
+            let results =
+                joint.widths().into_iter().map(|bits| Dealt { factor: Factor::joint(0, bits), bits, additive: false });
+            plan.dealt[JOINT].extend(results);
+        }
         for (depth, nodes) in tree.iter().enumerate() {
             let columns = nodes.iter().filter(|node| matches!(node.target, Target::Column(_))).count();
             let mut layer = Layer { columns, ..Layer::default() };
             if depth == 0 {
                 for node in nodes {
-                    if let Target::Total(at) = node.target {
-                        plan.lone[node.factor.site].push((node.factor.clone(), at));
+                    if let Target::Total(at, times) = node.target {
+                        plan.lone[node.factor.site].push((node.factor.clone(), at, times));
                     } else {
                         let root = plan.operand(node.factor, Some(node.ring));
                         plan.roots.push(root);
@@ -121,7 +138,7 @@ impl Plan {
             }
             plan.layers.push(layer);
         }
-        let layers = (1..plan.layers.len())
+        let layers = (0..plan.layers.len())
             .map(|depth| Party::BOTH.map(|party| plan.size(depth, 8, party).weight()).iter().sum());
         let dealing = (0..plan.fields.len()).map(|site| plan.dealt_bytes(site, 8));
         let for_eight_slots = layers.chain(dealing).chain([8 * plan.roots.len()]).max().unwrap_or_default();
@@ -130,8 +147,8 @@ impl Plan {
     }
 
     fn operand(&mut self, factor: &Factor, ring: Option<Ring>) -> Operand {
-        let dealt = self.dealt[factor.site].len();
-        if party_of(factor.site).is_none() {
+        let dealt = if factor.site == JOINT { factor.gate } else { self.dealt[factor.site].len() };
+        if party_of(factor.site).is_none() && factor.site != JOINT {
             let bits = ring.map_or(factor.format.bits, Ring::bits);
             self.dealt[factor.site].push(Dealt { factor: factor.clone(), bits, additive: ring.is_some() });
         }
@@ -171,11 +188,15 @@ impl Plan {
 
     /// The further sites that have a factor.
     pub(super) fn dealers(&self) -> Vec<Site> {
-        (2..self.dealt.len()).filter(|&site| self.dealt[site].len() + self.lone[site].len() > 0).collect()
+        (2..self.fields.len()).filter(|&site| self.dealt[site].len() + self.lone[site].len() > 0).collect()
     }
 
+    /// Layer 0 has no folds; the joints take its place.
     fn size(&self, depth: usize, slots: usize, chooser: Party) -> Size {
-        self.layers[depth].folds[chooser.index()].iter().fold(Size::default(), |size, fold| {
+        let joints = self.joints.iter().filter(|_| depth == 0 && chooser == Party::Evaluator);
+        let each = joints.fold(Size::default(), |size, joint| size.plus(joint.size));
+        let joining = Size { transfers: slots * each.transfers, answer_bytes: slots * each.answer_bytes };
+        self.layers[depth].folds[chooser.index()].iter().fold(joining, |size, fold| {
             let format = fold.operand.factor.format;
             let answers = fold.products.iter().map(|(&ring, edges)| product_bytes(ring, format, slots * edges.len()));
             size.plus(Size { transfers: slots * format.bits, answer_bytes: answers.sum() })
@@ -185,7 +206,7 @@ impl Plan {
     pub(super) fn batches(&self, depth: usize) -> LayerBatches {
         let sizes = |slots| Party::BOTH.map(|chooser| self.size(depth, slots, chooser));
         LayerBatches {
-            count: self.chunks(),
+            count: if depth == 0 && self.joints.is_empty() { 0 } else { self.chunks() },
             full: sizes(self.chunk_slots),
             last: sizes(self.chunk(self.chunks() - 1).len()),
         }
@@ -193,14 +214,18 @@ impl Plan {
 
     /// About what it sends, found at once however much that is.
     pub fn rough_bytes(&self) -> usize {
-        let layers = (1..self.layers.len())
+        let layers = (0..self.layers.len())
             .flat_map(|depth| Party::BOTH.map(|party| self.size(depth, self.slots, party).weight()));
         layers.chain(self.dealers().into_iter().map(|site| self.dealt_bytes(site, self.slots))).sum()
     }
 
+    pub fn and_gates(&self) -> u64 {
+        self.joints.iter().map(|joint| (self.slots * joint.and_gates) as u64).sum()
+    }
+
     /// Whether `party` ever chooses.
     pub fn chooses(&self, party: Party) -> bool {
-        self.layers.iter().any(|layer| !layer.folds[party.index()].is_empty())
+        (0..self.layers.len()).any(|depth| !self.size(depth, 1, party).is_empty())
     }
 
     /// Without the set-up of transfers.
@@ -212,7 +237,7 @@ impl Plan {
         };
         traffic
             .phase(self.dealers().into_iter().flat_map(|site| [(site, 0, size_of::<Seed>()), (site, 1, dealt(site))]));
-        (1..self.layers.len()).for_each(|depth| self.batches(depth).add_traffic(&mut traffic));
+        (0..self.layers.len()).for_each(|depth| self.batches(depth).add_traffic(&mut traffic));
         traffic
     }
 }
@@ -243,33 +268,44 @@ fn needs_transfer(chooser: Party, factor_site: Site, first_site: Option<Site>) -
 fn grow_tree(families: &[Family]) -> (Vec<Vec<Node<'_>>>, usize) {
     let (mut tree, mut totals) = (Vec::<Vec<Node>>::new(), 0);
     // At each depth, from a parent's column and a factor to that node's place and column.
-    let mut inner = vec![BTreeMap::new(); MAX_SITES];
+    let mut inner = BTreeMap::<usize, BTreeMap<_, _>>::new();
     for family in families {
-        let mut distinct = [0; MAX_SITES];
-        family.products.iter().flatten().collect::<BTreeSet<_>>().iter().for_each(|factor| distinct[factor.site] += 1);
-        let mut orders = BTreeMap::new();
-        for product in &family.products {
+        // Products with factors of the same sites and widths take them in the same order.
+        let form =
+            |product: &Product| Vec::from_iter(product.factors.iter().map(|factor| (factor.site, factor.format.bits)));
+        let mut kinds = BTreeMap::<_, Vec<BTreeSet<&Factor>>>::new();
+        for product in family.sums.iter().flatten() {
+            let kinds = kinds.entry(form(product)).or_insert_with(|| vec![BTreeSet::new(); product.factors.len()]);
+            kinds.iter_mut().zip(&product.factors).for_each(|(kinds, factor)| kinds.extend([factor]));
+        }
+        let order = |(form, kinds): (Vec<(Site, usize)>, Vec<BTreeSet<_>>)| {
             let shape: Vec<_> =
-                product.iter().map(|factor| (factor.site, factor.format.bits, distinct[factor.site])).collect();
-            let order = orders.entry(shape).or_insert_with_key(|shape| cheapest_order(shape, family.ring, vec![]).1);
+                form.iter().zip(kinds).map(|(&(site, bits), kinds)| (site, bits, kinds.len())).collect();
+            (form, cheapest_order(&shape, family.ring, vec![]).1)
+        };
+        let orders: BTreeMap<_, _> = kinds.into_iter().map(order).collect();
+        for (total, product) in
+            (totals..).zip(&family.sums).flat_map(|(total, sum)| sum.iter().map(move |one| (total, one)))
+        {
+            let order = &orders[&form(product)];
             tree.resize_with(tree.len().max(order.len()), Vec::new);
             let mut parent = (0, None);
-            for (depth, factor) in order.iter().map(|&at| &product[at]).enumerate() {
-                let nodes = &mut tree[depth];
+            for (depth, factor) in order.iter().map(|&at| &product.factors[at]).enumerate() {
+                let (nodes, inner) = (&mut tree[depth], inner.entry(depth).or_default());
                 if depth + 1 == order.len() {
-                    nodes.push(Node { factor, parent, ring: family.ring, target: Target::Total(totals) });
+                    nodes.push(Node { factor, parent, ring: family.ring, target: Target::Total(total, product.times) });
                     break;
                 }
-                let next = inner[depth].len();
-                let &mut (at, column) = inner[depth].entry((parent.0, factor)).or_insert_with(|| {
+                let next = inner.len();
+                let &mut (at, column) = inner.entry((parent.0, factor)).or_insert_with(|| {
                     nodes.push(Node { factor, parent, ring: family.ring, target: Target::Column(next) });
                     (nodes.len() - 1, next)
                 });
                 nodes[at].ring = nodes[at].ring.max(family.ring);
                 parent = (column, (depth == 0).then_some(factor.site));
             }
-            totals += 1;
         }
+        totals += family.sums.len();
     }
     (tree, totals)
 }
@@ -277,16 +313,25 @@ fn grow_tree(families: &[Family]) -> (Vec<Vec<Node<'_>>>, usize) {
 /// The cost and order of the cheapest way to multiply factors, each given as its site, its bits and the number of
 /// its kind, that starts with `order`. A wide factor tends to go first, where it costs no transfer.
 fn cheapest_order(shape: &[(Site, usize, usize)], ring: Ring, order: Vec<usize>) -> (usize, Vec<usize>) {
-    let rest = (0..shape.len()).filter(|at| !order.contains(at));
-    rest.map(|next| cheapest_order(shape, ring, [&order[..], &[next]].concat())).min().unwrap_or_else(|| {
-        let (first_site, _, mut columns) = shape[order[0]];
-        let mut cost = if party_of(first_site).is_some() { 0 } else { columns * ring.bytes() };
-        for (depth, &(site, bits, kinds)) in order.iter().map(|&at| &shape[at]).enumerate().skip(1) {
-            let first_site = (depth == 1).then_some(first_site);
-            let directions = Party::BOTH.iter().filter(|&&chooser| needs_transfer(chooser, site, first_site)).count();
-            cost += directions * kinds * bits * (TRANSFER_BYTES + columns * ring.bytes());
-            columns *= kinds;
-        }
-        (cost, order)
-    })
+    // A first factor needs additive shares. Past the third, trying every order would take too long.
+    let mut rest: Vec<usize> =
+        (0..shape.len()).filter(|&at| !order.contains(&at) && (!order.is_empty() || shape[at].0 != JOINT)).collect();
+    rest.sort_by_key(|&at| shape[at].2);
+    rest.truncate(if order.len() < 3 { usize::MAX } else { 1 });
+    rest.into_iter().map(|next| cheapest_order(shape, ring, [&order[..], &[next]].concat())).min().unwrap_or_else(
+        || {
+            let (first_site, _, mut columns) = shape[order[0]];
+            let mut cost = if party_of(first_site).is_some() { 0 } else { columns * ring.bytes() };
+            for (depth, &(site, bits, kinds)) in order.iter().map(|&at| &shape[at]).enumerate().skip(1) {
+                let first_site = (depth == 1).then_some(first_site);
+                let directions =
+                    Party::BOTH.iter().filter(|&&chooser| needs_transfer(chooser, site, first_site)).count();
+                cost = cost.saturating_add(
+                    (directions * kinds * bits).saturating_mul(TRANSFER_BYTES + columns * ring.bytes()),
+                );
+                columns = (columns * kinds).min(1 << 40);
+            }
+            (cost, order)
+        },
+    )
 }

@@ -1,0 +1,39 @@
+//! The report as one table for a spreadsheet.
+
+use serde_json::Value;
+
+use super::Report;
+
+/// A spreadsheet runs a cell that starts like a formula, unless an apostrophe marks it as text.
+fn text(label: &str) -> String {
+    let like_formula =
+        label.trim_start().starts_with(['=', '+', '-', '@', '\'']) && !label.parse().is_ok_and(f64::is_finite);
+    if like_formula { format!("'{label}") } else { label.into() }
+}
+
+impl Report {
+    /// With a byte-order mark, without which Excel misreads UTF-8.
+    pub fn csv(&self) -> Vec<u8> {
+        let places = self.results.iter().flat_map(|table| &table.rows).map(|row| row.of.len()).max().unwrap_or(0);
+        let mut writer = csv::Writer::from_writer(Vec::from("\u{feff}"));
+        let header = ["statistic", "type", "term"]
+            .map(String::from)
+            .into_iter()
+            .chain((1..=places).map(|at| format!("of_{at}")));
+        // Writing to memory can't fail.
+        let _ = writer.write_record(header.chain(["estimate", "low", "high", "se", "p", "note"].map(String::from)));
+        for (at, table) in self.results.iter().enumerate() {
+            for row in &table.rows {
+                let labels = (0..places).map(|place| row.of.get(place).map(|label| text(label)).unwrap_or_default());
+                let (se, p) = (Value::from(row.se), Value::from(row.p));
+                let numbers = [&row.estimate, &row.low, &row.high, &se, &p]
+                    .map(|it| if it.is_null() { String::new() } else { it.to_string() });
+                let start = [(at + 1).to_string(), table.kind.into(), row.term.into()];
+                let _ = writer.write_record(
+                    start.into_iter().chain(labels).chain(numbers).chain([row.note.unwrap_or_default().into()]),
+                );
+            }
+        }
+        writer.into_inner().unwrap_or_default()
+    }
+}

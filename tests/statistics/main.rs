@@ -1,0 +1,11 @@
+//! What releases say and what they hide: against R, in simulations, and under audit.
+
+mod agreement;
+mod clear;
+mod coverage;
+mod models;
+mod privacy;
+mod reports;
+#[path = "../cli/support.rs"]
+mod support;
+mod wide;

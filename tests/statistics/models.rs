@@ -1,0 +1,167 @@
+//! Fitted models on data with known coefficients, and on data that has none.
+
+use rand::{RngExt, SeedableRng};
+use serde_json::{Value, json};
+use weft::charter::Charter;
+use weft::matrix::{Matrix, dot};
+use weft::report::Options;
+
+use crate::clear::{Clear, Person, ask, charter};
+use crate::coverage::{Rng, Tally, exponential, normal, quantile, share, uniform};
+
+const SLOPES: [f64; 10] = [0.5, -0.4, 0.3, 0.0, 0.2, -0.5, 0.4, 0.0, 0.3, -0.2];
+
+/// Five terms at each site, and at b the outcome.
+pub fn ten_terms(capacity: usize, outcome: Value) -> (Charter, Vec<String>) {
+    let (terms, mut columns) = (Vec::from_iter((0..10).map(|at| format!("x{at}"))), json!({"y": outcome}));
+    (0..10).for_each(|at| columns[&terms[at]] = json!({"site": if at < 5 { "a" } else { "b" }, "bounds": [-1, 1]}));
+    columns["z"] = json!({"site": "b", "bounds": [0, 12]});
+    (charter(&[capacity; 2], json!({"columns": columns})), terms)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Case {
+    Balanced,
+    Rare,
+    Correlated,
+    Overdispersed,
+    Hazard,
+}
+
+impl Case {
+    fn coefficients(self) -> (f64, [f64; 10]) {
+        let (intercept, scale) = [(0.0, 1.0), (-3.1, 1.0), (0.0, 2.0), (-1.0, 0.6), (-2.5, 1.0)][self as usize];
+        (intercept, SLOPES.map(|slope| scale * slope))
+    }
+
+    /// With the patient's weight in the information, and its variance.
+    fn person(self, rng: &mut Rng) -> (Person, [f64; 2]) {
+        let (common, (intercept, slopes)) = (normal(rng), self.coefficients());
+        let x = [(); 10].map(|()| match self {
+            Case::Correlated => ((0.7f64.sqrt() * common + 0.3f64.sqrt() * normal(rng)) / 4.0).clamp(-1.0, 1.0),
+            _ => 2.0 * uniform(rng) - 1.0,
+        });
+        let (rate, follow_up) = ((intercept + dot(&x, &slopes)).exp(), 2.0 + 8.0 * uniform(rng));
+        let (y, time, weights) = match self {
+            // Geometric counts: Poisson with an exponential frailty, and a variance of about four times the mean.
+            Case::Overdispersed => {
+                let mean = rate * follow_up;
+                (
+                    (exponential(rng) / (1.0 + 1.0 / mean).ln()).floor().min(100.0),
+                    follow_up,
+                    [mean, mean * (1.0 + mean)],
+                )
+            }
+            Case::Hazard => {
+                let time = (exponential(rng) / rate).min(follow_up);
+                (f64::from(time < follow_up), time, [rate * time; 2])
+            }
+            _ => (f64::from(uniform(rng) < rate / (1.0 + rate)), 1.0, [rate / (1.0 + rate).powi(2); 2]),
+        };
+        (Person { id: rng.random(), records: vec![Some(x[..5].into()), Some([&x[5..], &[y, time]].concat())] }, weights)
+    }
+
+    /// Coverage, the share of coefficients given, and the slopes' median width over that of the pooled fit.
+    fn simulate(self, runs: usize) -> (f64, f64, f64) {
+        let counts = self == Case::Overdispersed;
+        let (charter, terms) = ten_terms(
+            10_000,
+            if counts { json!({"site": "b", "bounds": [0, 100]}) } else { json!({"site": "b", "levels": [0, 1]}) },
+        );
+        let mut model = match self {
+            Case::Overdispersed => json!({"family": "poisson", "outcome": "y", "exposure": "z"}),
+            Case::Hazard => json!({"family": "hazard", "time": "z", "event": "y", "breaks": [0, 2, 5, 10]}),
+            _ => json!({"family": "logistic", "outcome": "y"}),
+        };
+        (model["type"], model["terms"]) = (json!("regression"), json!(terms));
+        let clear = Clear::new(&charter, &json!({"epsilon": 1, "statistics": [model]}));
+        let (mut rng, mut tally, (intercept, slopes)) =
+            (Rng::seed_from_u64(self as u64), Tally::default(), self.coefficients());
+        let mut pooled = Matrix::identity(11);
+        for run in 0..runs {
+            let (people, weights): (Vec<Person>, Vec<[f64; 2]>) = (0..10_000).map(|_| self.person(&mut rng)).unzip();
+            let rows = clear.report(&Vec::from_iter(&people), run, &Options::default()).remove(0);
+            for (name, truth) in terms.iter().map(String::as_str).zip(slopes).chain([("(Intercept)", intercept)]) {
+                tally.add(name, &rows[&format!("coef {name}")], truth);
+            }
+            if run == 0 {
+                let x = |person: &Person, at: usize| {
+                    if at == 10 { 1.0 } else { person.records[at / 5].as_ref().unwrap()[at % 5] }
+                };
+                let gram = |part: usize| {
+                    Matrix::new(11, |a, b| {
+                        people.iter().zip(&weights).map(|(it, w)| w[part] * x(it, a) * x(it, b)).sum()
+                    })
+                };
+                pooled = gram(0).eigen().map(f64::recip).sandwich(&gram(1));
+            }
+        }
+        let width =
+            |at: usize| Some(quantile(tally.sizes.get(&terms[at])?[1].clone(), 0.5) / (1.96 * pooled[[at, at]].sqrt()));
+        (
+            share(&tally.covered),
+            tally.covered.len() as f64 / tally.asked as f64,
+            quantile((0..10).filter_map(width).collect(), 0.5),
+        )
+    }
+}
+
+fn check(runs: usize, least: f64) {
+    for case in [Case::Balanced, Case::Rare, Case::Correlated, Case::Overdispersed, Case::Hazard] {
+        let (covered, given, width) = case.simulate(runs);
+        println!("| {case:?} | {:.1} | {:.0} | {width:.2} |", 100.0 * covered, 100.0 * given);
+        assert!(
+            covered >= least && given > 0.85 && width <= if case == Case::Balanced { 1.5 } else { 3.0 },
+            "{case:?}"
+        );
+    }
+}
+
+#[test]
+fn intervals_of_every_family_cover_at_epsilon_one() {
+    check(12, 0.87);
+}
+
+#[test]
+#[ignore = "long: make simulate"]
+fn coverage_of_models() {
+    check(300, 0.92);
+}
+
+#[test]
+fn a_model_without_an_answer_says_so_or_gives_a_wide_interval() {
+    let columns = json!({
+        "x": {"site": "a", "bounds": [0, 1]}, "copy": {"site": "b", "bounds": [0, 2]}, "split": {"site": "a", "levels": [0, 1]},
+        "group": {"site": "a", "levels": ["u", "v", "nobody"]}, "y": {"site": "b", "levels": [0, 1]}, "zero": {"site": "b", "levels": [0, 1]},
+    });
+    let (charter, mut rng) = (charter(&[5000; 2], json!({"columns": columns})), Rng::seed_from_u64(0));
+    let person = |_| {
+        let (x, y) = (uniform(&mut rng), f64::from(uniform(&mut rng) < 0.4));
+        Person {
+            id: rng.random(),
+            records: vec![Some(vec![f64::from(rng.random_range(0..2)), y, x]), Some(vec![2.0 * x, y, 0.0])],
+        }
+    };
+    let people: Vec<Person> = (0..5000).map(person).collect();
+    let cases = [
+        (&people[..], "y", vec!["x", "copy"], "coef x"),
+        (&people, "y", vec!["x", "group"], "coef group nobody"),
+        (&people, "y", vec!["x", "split"], "coef split 1"),
+        (&people, "zero", vec!["x"], "coef x"),
+        (&[], "y", vec!["x"], "coef (Intercept)"),
+    ];
+    for (people, outcome, terms, key) in cases {
+        for (family, epsilon) in [("logistic", 0.3), ("logistic", 1.0), ("logistic", 100.0), ("linear", 100.0)] {
+            let rows = ask(
+                &charter,
+                people,
+                epsilon,
+                &json!({"type": "regression", "family": family, "outcome": outcome, "terms": terms}),
+            );
+            let (row, is_exact) = (&rows[key], family == "linear" && (key == "coef split 1" || outcome == "zero"));
+            let honest =
+                row["se"].as_f64().map_or(row["note"].is_string() && row["estimate"].is_null(), |error| error > 1.0);
+            assert!(honest != is_exact, "{family} at {epsilon} on {terms:?}: {row}");
+        }
+    }
+}

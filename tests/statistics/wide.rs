@@ -1,0 +1,112 @@
+//! Four sites with every kind of column, and a study of every kind of statistic.
+
+use serde_json::{Value, json};
+use weft::charter::Charter;
+
+use crate::clear::{Clear, join};
+use crate::support::*;
+
+/// c lists only the dead, and d only those who had a stay.
+pub fn columns() -> Value {
+    json!({"columns": {
+        "age": {"site": "a", "bounds": [20, 90]},
+        "sampled": {"site": "a", "bounds": ["2000-01-01", "2004-12-31"]},
+        "sex": {"site": "a", "levels": ["F", "M"]},
+        "born": {"site": "b", "bounds": ["1920-01-01", "1979-12-31"]},
+        "days": {"site": "b", "bounds": [0, 3000]},
+        "marker": {"site": "b", "bounds": [0.1, 50]},
+        "smoker": {"site": "b", "levels": ["never", "past", "now"]},
+        "cause": {"site": "c", "levels": ["none", "heart", "other"], "absent": "none"},
+        "died": {"site": "c", "levels": ["no", "yes"], "absent": "no"},
+        "died_on": {"site": "c", "bounds": ["2000-01-01", "2012-12-31"], "absent": "2012-12-31"},
+        "entered": {"site": "d", "bounds": [0, 2000], "absent": 0},
+        "stays": {"site": "d", "bounds": [0, 12], "absent": 0},
+    }})
+}
+
+pub fn statistics() -> Vec<Value> {
+    let (marker, breaks) = (json!({"column": "marker", "transform": "log"}), [0, 500, 1500, 3000]);
+    let follow_up = json!({"column": "died_on", "since": "sampled", "censor": "2009-12-31"});
+    let (exit, entry) = (json!({"column": "died_on", "since": "born"}), json!({"column": "sampled", "since": "born"}));
+    vec![
+        json!({"type": "count"}),
+        json!({"type": "table", "columns": [{"column": "smoker", "missing": true}, "died", "sex", {"column": "age", "breaks": [20, 55, 90]}]}),
+        json!({"type": "histogram", "column": entry, "breaks": [10_000, 15_000, 20_000, 25_000]}),
+        json!({"type": "moments", "columns": ["age", marker, "stays"]}),
+        json!({"type": "moments", "columns": ["stays", "marker"], "by": "died", "weight": 3}),
+        json!({"type": "survival", "time": "days", "event": "cause", "by": "sex", "entry": "entered", "breaks": breaks}),
+        json!({"type": "survival", "time": follow_up, "by": "smoker", "breaks": breaks}),
+        json!({"type": "survival", "time": exit, "entry": entry, "event": "died", "breaks": [12_000, 20_000, 26_000]}),
+        json!({"type": "regression", "family": "linear", "outcome": marker, "terms": ["age", "sex", "cause", "stays"]}),
+        json!({"type": "regression", "family": "logistic", "outcome": "died", "terms": ["age", "smoker"]}),
+        json!({"type": "regression", "family": "poisson", "outcome": "stays", "exposure": "days", "terms": ["sex", "died"]}),
+        json!({"type": "regression", "family": "hazard", "time": "days", "event": "died", "breaks": breaks, "terms": ["age", marker, "stays"]}),
+    ]
+}
+
+fn date(year: u64, patient: usize, purpose: &str) -> String {
+    format!("{year}-{:02}-{:02}", 1 + pick(patient, purpose, 12), 1 + pick(patient, "day", 28))
+}
+
+/// Each site lacks some patients and some values.
+pub fn files(patients: usize) -> [String; 4] {
+    let file = |header: &str, one_in: u64, row: &dyn Fn(usize) -> Vec<String>| {
+        let line = |at: usize| {
+            let gap = |(column, cell): (usize, String)| {
+                if pick(at + column * patients, header, 25) == 0 { "NA".into() } else { cell }
+            };
+            format!("p{at},{}\n", row(at).into_iter().enumerate().map(gap).collect::<Vec<_>>().join(","))
+        };
+        let has = |&at: &usize| pick(at, &header.to_uppercase(), 30) < 29 / one_in;
+        format!("id,{header}\n{}", (0..patients).filter(has).map(line).collect::<String>())
+    };
+    let level = |at: usize, levels: &[&str]| levels[pick(at, levels[0], levels.len() as u64) as usize].to_owned();
+    let number = |at: usize, purpose: &str, bound: u64| pick(at, purpose, bound).to_string();
+    [
+        file("age,sampled,sex", 1, &|at| {
+            vec![age(at).to_string(), date(2000 + pick(at, "year", 5), at, "a"), sex(at).into()]
+        }),
+        file("born,days,marker,smoker", 1, &|at| {
+            vec![
+                date(1925 + pick(at, "born", 50), at, "b"),
+                number(at, "days", 3300),
+                number(at, "marker", 60),
+                level(at, &["never", "past", "now"]),
+            ]
+        }),
+        file("cause,died,died_on", 2, &|at| {
+            vec![level(at, &["heart", "other"]), "yes".into(), date(2003 + pick(at, "end", 11), at, "c")]
+        }),
+        file("entered,stays", 3, &|at| vec![number(at, "entered", 1500), number(at, "stays", 15)]),
+    ]
+}
+
+/// With seeded noise.
+pub fn sites(files: &[String], capacity: usize, fields: Value) -> (Sites, Charter) {
+    let mut sites = Sites::new(&vec![capacity; files.len()], json!({"privacy": {"epsilon": 100, "link_epsilon": 20}}));
+    sites.fix_seeds();
+    sites.amend(fields);
+    sites.names.iter().zip(files).for_each(|(site, file)| drop(sites.load(site, file, &[]).unwrap()));
+    sites.fix_epochs();
+    let charter = Charter::parse(&sites.charter.to_string()).unwrap();
+    (sites, charter)
+}
+
+#[test]
+fn the_circuits_in_the_clear_give_the_very_release_that_the_protocol_gives() {
+    let (files, all) = (files(150), statistics());
+    let filters = json!([{"column": "sampled", "at_least": "2000-03-01"}, {"column": "stays", "below": 12}]);
+    let cases = [(json!({}), 8, &all[..]), (json!({"min_count": 4, "band": 3}), 30, &all[..2])];
+    for (rules, epsilon, statistics) in cases {
+        let (sites, charter) = sites(&files, 150, merged(&columns(), json!({"rules": rules})));
+        let study = json!({"epsilon": epsilon, "where": filters, "statistics": statistics});
+        let (outcome, plan) = (sites.study(&study).unwrap(), sites.plan(&study).unwrap());
+        let content = &outcome.common()["content"];
+        let id = weft::syntax::from_base64(content["id"].as_str().unwrap()).unwrap().try_into().unwrap();
+        let clear = Clear::new(&charter, &study);
+        let opened = clear.run(&Vec::from_iter(&join(&charter, &files)), &id);
+        assert_eq!(json!(clear.content(&opened).statistics), content["statistics"]);
+        assert!((plan["bytes"].as_f64().unwrap() / outcome.bytes() as f64 - 1.0).abs() < 0.005);
+        assert_eq!(sites.report(&outcome.common()).len(), statistics.len());
+    }
+}
