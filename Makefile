@@ -1,7 +1,3 @@
-# TARGETS are Rust target triples. Add one with `rustup target add`, and set CARGO_BUILD="cargo zigbuild" where the
-# system has no linker for it.
-TARGETS ?= $(shell rustc -vV | sed -n 's/^host: //p')
-CARGO_BUILD ?= cargo build
 PYTHON ?= python3
 SCRIPTS = testvectors/*.py examples/*.py
 
@@ -49,18 +45,14 @@ bench:
 vectors:
 	$(PYTHON) testvectors/make.py
 
-# Paths and dates are fixed, so that the same toolchain gives the same bytes in any folder.
-dist: export SOURCE_DATE_EPOCH = 0
-dist: export MACOSX_DEPLOYMENT_TARGET = 11.0
-dist: CARGO_FOLDER = $(or $(CARGO_HOME),$(HOME)/.cargo)
-dist: export RUSTFLAGS = --remap-path-prefix=$(CURDIR)=/weft --remap-path-prefix=$(CARGO_FOLDER)=/cargo \
-	--remap-path-prefix=$(shell rustc --print sysroot)=/rust
-dist: export CFLAGS = -ffile-prefix-map=$(CARGO_FOLDER)=/cargo
+# These three need the tools that docs/development.md lists.
 dist:
-	rm -rf dist && mkdir dist
-	set -e; for target in $(TARGETS); do \
-		$(CARGO_BUILD) --release --locked --target-dir target/dist --target $$target; \
-		case $$target in *windows*) suffix=.exe;; *) suffix=;; esac; \
-		cp target/dist/$$target/release/weft$$suffix dist/weft-$$target$$suffix; \
-	done
-	shasum -a 256 dist/* > SHA256SUMS
+	packaging/dist.sh
+	cp dist/SHA256SUMS SHA256SUMS
+
+verify-dist:
+	cd dist && sha256sum --check --strict ../SHA256SUMS
+
+try-dist: verify-dist
+	packaging/platforms.sh
+	packaging/installs.sh
