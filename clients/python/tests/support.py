@@ -16,13 +16,13 @@ def write_manifest(binary):
     (binary.parent / "SHA256SUMS").write_text(f"{hashlib.sha256(binary.read_bytes()).hexdigest()}  {binary.name}\n")
 
 
-def make_sites(folder, columns=COLUMNS, names=("clinic", "insurer")):
+def make_sites(folder, columns=COLUMNS, names=("clinic", "insurer"), capacity=40):
     """At this epsilon a count has noise less than once in a million."""
     homes = {name: weft.Home(folder / name) for name in names}
     charter = {
         "name": "test",
         "ids": "text",
-        "sites": {name: {"key": home.init(name), "capacity": 40} for name, home in homes.items()},
+        "sites": {name: {"key": home.init(name), "capacity": capacity} for name, home in homes.items()},
         "privacy": {"epsilon": 100, "delta": 1e-6, "total_epsilon": 10000, "total_delta": 1e-3, "link_epsilon": 5},
         "columns": columns,
     }

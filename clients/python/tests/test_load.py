@@ -90,3 +90,11 @@ def test_refusals_name_the_cause(home):
         home.load(frame, id="id", decimal="comma")
     with pytest.raises(weft.BadRequest, match="comma"):
         home.load(frame, id="id,x")
+
+
+def test_dates_gives_the_order_of_day_and_month(tmp_path):
+    home = make_sites(tmp_path, {"day": {"site": "clinic", "bounds": ["2020-01-01", "2021-01-01"]}})[1]["clinic"]
+    home.load(pd.DataFrame({"id": [1], "day": [datetime.date(2020, 2, 1)]}), id="id")
+    written = pd.DataFrame({"id": [1], "day": ["01/02/2020"]})
+    assert not home.load(written, id="id", dry_run=True, dates="dmy")["changed"]
+    assert home.load(written, id="id", dry_run=True, dates="mdy")["changed"]

@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 
@@ -23,15 +24,16 @@ def release(shared):
 
 def test_frames_agree_with_the_pooled_data(release):
     table, histogram, moments = release.frames()
-    assert table.set_index("plan")["estimate"].to_dict() == POOLED["plan"].value_counts().to_dict()
-    assert histogram["visits"].tolist() == ["0", "5"]
-    assert histogram["estimate"].tolist() == np.histogram(POOLED["visits"], [0, 5, 30])[0].tolist()
+    assert table.query("term == 'n'").set_index("plan")["estimate"].to_dict() == POOLED["plan"].value_counts().to_dict()
+    assert histogram["visits"].dropna().tolist() == ["0", "5"]
+    assert histogram["of_1"].dropna().tolist() == ["0.25", "0.75"]
+    assert histogram["estimate"][:2].tolist() == np.histogram(POOLED["visits"], [0, 5, 30])[0].tolist()
     mean = moments.set_index("term").loc["mean"]
     assert mean["of_1"] == "visits"
     assert mean["low"] < POOLED["visits"].mean() < mean["high"]
     whole = release.frame()
     assert list(whole.columns[:7]) == ["statistic", "type", "term", "of_1", "estimate", "low", "high"]
-    assert whole["statistic"].tolist() == [0, 0, 1, 1] + [2] * len(moments)
+    assert whole["statistic"].tolist() == [0] * len(table) + [1] * len(histogram) + [2] * len(moments)
     assert whole["estimate"].equals(pd.concat([table, histogram, moments], ignore_index=True)["estimate"])
 
 
@@ -45,11 +47,11 @@ def test_other_fields_and_statistics_pass_through(release, monkeypatch):
         {"type": "regression", "columns": ["y", "plan"], "rows": fit},
         {"type": "table", "columns": ["low", "plan"], "rows": [{"term": "n", "of": ["yes", "free"], **empty, "se": 2}]},
     ]
-    monkeypatch.setattr(release, "report", lambda: {"results": results})
+    monkeypatch.setattr(release, "report", lambda _: {"results": results})
     fitted, table = release.frames()
     assert fitted.loc[0, ["of_1", "of_2", "note"]].tolist() == ["plan", "paid", "why"]
     assert fitted[["estimate", "p"]].dtypes.tolist() == [float, float]
-    assert list(table.columns) == ["term", "of_1", "plan", "estimate", "low", "high", "se"]
+    assert list(table.columns) == ["term", "of_1", "of_2", "estimate", "low", "high", "se"]
     assert release.frame()["se"].isna().tolist() == [True, True, False]
 
 
@@ -58,12 +60,35 @@ def test_a_report_is_the_binarys(release, binary, tmp_path, format):
     charter, saved = tmp_path / "charter.json", tmp_path / "release.json"
     charter.write_bytes(release.charter)
     release.save(saved)
-    done = subprocess.run([binary, "report", charter, saved, "--format", format], capture_output=True, check=False)
-    if done.returncode == 0:
-        assert weft.report(charter, saved, format) == done.stdout.decode()
-    else:
-        with pytest.raises(weft.BadRequest, match=format):
-            weft.report(charter, saved, format)
+    done = subprocess.run([binary, "report", charter, saved, "--format", format], capture_output=True, check=True)
+    assert weft.report(charter, saved, format) == done.stdout.decode()
+
+
+def test_csv_and_html_hold_the_estimates(release):
+    written = pd.read_csv(io.StringIO(release.report("csv")))
+    pd.testing.assert_frame_equal(written[["term", "estimate", "low"]], release.frame()[["term", "estimate", "low"]])
+    page = release.report("html")
+    assert page.startswith("<!doctype html>") and "<svg" in page and "paid" in page
+
+
+def test_report_options_reach_the_binary(release):
+    quantiles = release.frame(quantiles=np.array([0.1, 0.9])).query("term == 'quantile'")
+    assert quantiles["of_1"].tolist() == ["0.1", "0.9"]
+    assert release.frames(quantiles=0.3)[1]["of_1"].dropna().tolist() == ["0.3"]
+    wrong = {"exposure": "z", "outcome": "z", "standard": [1, -1], "reference_risks": [2], "ridge": -1, "lasso": -1}
+    for name, value in wrong.items():
+        with pytest.raises(weft.BadRequest, match="no table|negative|from 0 to 1"):
+            release.report("text", **{name: value})
+    with pytest.raises(weft.BadRequest, match="no option 'help'"):
+        release.report(help=1)
+
+
+def test_a_plan_finds_the_epsilon_for_an_error(shared):
+    plan = weft.connect(*shared).plan(COUNT, patients=30, error={"n": 3})
+    assert plan == weft.plan(shared[0], COUNT, patients=30, error={"n": 3})
+    assert plan["patients"] == 30 and plan["epsilon"] < 2 and plan["margins"][0]["margin"] <= 3
+    with pytest.raises(weft.BadRequest, match="one term"):
+        weft.plan(shared[0], COUNT, error={"n": 3, "mean": 1})
 
 
 def test_a_changed_release_does_not_verify(release, shared):

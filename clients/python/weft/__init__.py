@@ -13,6 +13,7 @@ from .errors import (
     CorruptState,
     JobMismatch,
     NoData,
+    NoFit,
     NoResponse,
     NotAllowed,
     PeerNotRecognized,
@@ -22,6 +23,8 @@ from .errors import (
     UnknownSession,
     WeftError,
 )
+from .fit import Fit
+from .formula import model
 from .home import Home, audit
 from .integers import from_fixed, to_fixed
 from .kernel import Outputs, Slots, Triples, compute, psi, psi_slots, triples
@@ -39,9 +42,11 @@ __all__ = [
     "CharterMismatch",
     "Consortium",
     "CorruptState",
+    "Fit",
     "Home",
     "JobMismatch",
     "NoData",
+    "NoFit",
     "NoResponse",
     "NotAllowed",
     "Outputs",
@@ -62,6 +67,7 @@ __all__ = [
     "compute",
     "connect",
     "from_fixed",
+    "model",
     "plan",
     "psi",
     "psi_slots",

@@ -2,17 +2,38 @@
 
 import os
 from collections.abc import Mapping
+from typing import Any
 
 from .commands import Document, File, Json, absolute, call, encode, located, parsed, read
 from .errors import BadRequest, JobMismatch
+from .fit import Fit
+from .formula import Family, model
 from .loop import drive
 from .release import Release
 from .sites import Site
 
 
-def plan(charter: Document, job: Document, *, max_bytes: int | None = None) -> Json:
+def plan(
+    charter: Document,
+    job: Document,
+    *,
+    max_bytes: int | None = None,
+    patients: int | None = None,
+    error: Mapping[str, float] | None = None,
+) -> Json:
     """The noise to expect, the budget, bytes and rounds of a study or a program. It needs no data and no site."""
-    return parsed(call("plan", located(charter), located(job), max_bytes=max_bytes, format="json"))
+    return _plan(located(charter), job, max_bytes, patients, error)
+
+
+def _plan(
+    charter: File | bytes, job: Document, max_bytes: int | None, patients: int | None, error: Mapping[str, float] | None
+) -> Json:
+    if error is not None and not (isinstance(error, Mapping) and len(error) == 1):
+        raise BadRequest('`error` is one term and its margin, as in {"n": 10}')
+    wanted = "".join(f"{term}={size}" for term, size in error.items()) if error else None
+    return parsed(
+        call("plan", charter, located(job), max_bytes=max_bytes, patients=patients, error=wanted, format="json")
+    )
 
 
 class Consortium:
@@ -21,8 +42,8 @@ class Consortium:
     def __init__(self, charter: Document, sites: Mapping[str, Site], *, max_bytes: int | None = None) -> None:
         self.charter, self.sites, self.max_bytes = read(charter), dict(sites), max_bytes
 
-    def plan(self, study: Document) -> Json:
-        return parsed(call("plan", self.charter, located(study), max_bytes=self.max_bytes, format="json"))
+    def plan(self, study: Document, *, patients: int | None = None, error: Mapping[str, float] | None = None) -> Json:
+        return _plan(self.charter, study, self.max_bytes, patients, error)
 
     def run(self, study: Document, *, out: File | None = None, progress: bool = True) -> Release:
         """Relays the study, and returns its release once that is verified and answers what was asked."""
@@ -41,6 +62,18 @@ class Consortium:
         if file:
             release.save(file)
         return release
+
+    def glm(
+        self,
+        formula: str,
+        family: Family | None = None,
+        *,
+        out: File | None = None,
+        progress: bool = True,
+        **options: Any,
+    ) -> Fit:
+        """Runs the study that `model` makes of the formula, the family and the other options."""
+        return self.run(model(formula, family, **options), out=out, progress=progress).fit()
 
 
 def connect(charter: Document, sites: Mapping[str, Site], *, max_bytes: int | None = None) -> Consortium:

@@ -48,17 +48,22 @@ def _values(column: Iterable[Any]) -> Iterable[Any]:
     return np.asarray(column) if pd.api.types.is_float_dtype(column.dtype) else column.tolist()
 
 
+def texts(column: Iterable[Any]) -> list[str]:
+    """A missing value is empty."""
+    return [_text(value) for value in _values(column)]
+
+
 def id_texts(ids: Iterable[Any], name: str) -> list[str]:
     """Nobody can see a failed match, so a float that may not be the id it once was is refused."""
-    texts = []
+    written = []
     for at, value in enumerate(_values(ids)):
         if isinstance(value, float | np.floating) and not (math.isnan(value) or _is_exact_integer(value)):
             raise BadRequest(
                 f"the id at position {at} of {name!r} is a float that is not whole or may have lost digits; "
                 "read the ids as text, with dtype=str"
             )
-        texts.append(_text(value))
-    return texts
+        written.append(_text(value))
+    return written
 
 
 def to_csv(frame: pd.DataFrame, ids: Collection[str]) -> bytes:
@@ -72,7 +77,7 @@ def to_csv(frame: pd.DataFrame, ids: Collection[str]) -> bytes:
     # A line break means no more than a space in a level, and in a note it could pass for a stray quote's rows.
     breaks = re.compile(r"[\r\n]")
     cells = [
-        id_texts(column, name) if name in ids else [breaks.sub(" ", _text(value)) for value in _values(column)]
+        id_texts(column, name) if name in ids else [breaks.sub(" ", text) for text in texts(column)]
         for name, column in columns
     ]
     text = io.StringIO()

@@ -1,4 +1,4 @@
-"""One exception class for each of the binary's error codes, and three for what the client finds itself."""
+"""One exception class for each of the binary's error codes, and four for what the client finds itself."""
 
 import re
 
@@ -77,6 +77,10 @@ class Stalled(WeftError):
 
 class NoResponse(WeftError):
     code = "no_response"
+
+
+class NoFit(WeftError):
+    code = "no_fit"
 
 
 class BinaryRefused(WeftError):

@@ -36,12 +36,13 @@ class Home:
         dry_run: bool = False,
         encoding: str | None = None,
         decimal: Literal["point", "comma"] | None = None,
+        dates: Literal["dmy", "mdy"] | None = None,
     ) -> Json:
         """Freezes the data as the snapshot, and returns the counts of what was merged, clipped and missing."""
         ids = [id] if isinstance(id, str) else list(id)
         if any("," in name for name in ids):
             raise BadRequest("the name of an id column can't hold a comma; give several columns as a list")
-        options = {"home": self.path, "id": ",".join(ids), "dry_run": dry_run, "format": "json"}
+        options = {"home": self.path, "id": ",".join(ids), "dry_run": dry_run, "dates": dates, "format": "json"}
         if not isinstance(data, pd.DataFrame):
             return parsed(call("load", absolute(data), stdin=b"", encoding=encoding, decimal=decimal, **options))
         if encoding or decimal:
