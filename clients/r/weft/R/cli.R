@@ -27,11 +27,20 @@ at_home <- function(home, ...) list(home = as_path(home, "home"), ...)
 # A path as it is, or a list as a JSON file that lasts until the caller returns. Only public documents come here.
 as_file <- function(document, what, frame = parent.frame()) {
   if (!is.list(document)) return(as_path(document, what))
-  text <- if (inherits(document, "weft_report")) document$release else to_json(document)
+  text <- if (inherits(document, c("weft_report", "weft_fit"))) document$release else to_json(document)
   path <- tempfile(what, fileext = ".json")
   do.call(on.exit, list(call("unlink", path), add = TRUE), envir = frame)
   writeBin(charToRaw(text), path)
   path
+}
+
+read_bytes <- function(path) readBin(path, "raw", file.size(path))
+
+# The binary takes a list of numbers as one word.
+as_numbers <- function(x, what) {
+  if (is.null(x)) return(NULL)
+  if (!is.numeric(x) || length(x) == 0 || !all(is.finite(x))) refuse("bad_request", "`", what, "` must be numbers")
+  paste(as_text(x, what), collapse = ",")
 }
 
 tell <- function(text) {

@@ -9,9 +9,10 @@ weft_adopt <- function(home, charter) {
   tell(cli("adopt", at_home(home), charter))
 }
 
-weft_load <- function(home, data, id, dry_run = FALSE, encoding = NULL, decimal = NULL) {
+weft_load <- function(home, data, id, dry_run = FALSE, encoding = NULL, decimal = NULL, dates = NULL) {
   if (!is.character(id) || length(id) == 0 || anyNA(id)) refuse("bad_request", "`id` must name one or more columns")
   options <- at_home(home, id = id, `dry-run` = check_flag(dry_run, "dry_run"), format = "json")
+  if (!is.null(dates)) options$dates <- check_choice(dates, "dates", c("dmy", "mdy"))
   text <- if (is.data.frame(data)) {
     # Through a pipe, so that no copy of the data is left on disk.
     cli("load", c(options, decimal = "point"), "-", to_csv(data, utf8(id, "`id`")))

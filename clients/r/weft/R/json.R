@@ -51,7 +51,7 @@ tidy <- function(rows) {
       columns[[paste0("of_", at)]] <- as.character(column(lapply(values, function(of) of[at][[1]])))
     }
   }
-  numbers <- intersect(c("estimate", "low", "high", "se", "p"), names(columns))
+  numbers <- intersect(c("estimate", "low", "high", "se", "noise_se", "p"), names(columns))
   columns[numbers] <- lapply(columns[numbers], as.numeric)
   list2DF(columns)
 }

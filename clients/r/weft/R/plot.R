@@ -10,18 +10,28 @@ plot.weft_report <- function(x, which = seq_along(x$results), term = NULL, ...) 
   on.exit(graphics::par(old))
   invisible(lapply(which, function(at) {
     type <- attr(x$results[[at]], "type")
-    rows <- plotted_rows(x$rows[x$rows$statistic == at, ], type, term)
-    if (type == "survival" && all(rows$term == "survival")) plot_curves(rows) else plot_intervals(rows)
+    timed <- identical(attr(x$results[[at]], "family"), "hazard")
+    baselines <- if (type == "regression") c("(Intercept)", if (timed) attr(x$results[[at]], "columns")[1])
+    own <- x$rows[x$rows$statistic == at, ]
+    rows <- plotted_rows(own, type, term, baselines)
+    if (type == "survival" && all(rows$term == "survival")) {
+      plot_curves(rows, start = as.numeric(utils::head(own$of_1[own$term == "at_risk"], 1)))
+    } else {
+      plot_intervals(rows)
+    }
     do.call(graphics::title, utils::modifyList(list(main = result_title(x$results[[at]])), list(...)))
     rows
   }))
 }
 
 # Terms have their own scales, and a count or a variance would flatten the rest.
-plotted_rows <- function(rows, type, term) {
+plotted_rows <- function(rows, type, term, baselines) {
   if (!all(term %in% rows$term)) refuse("bad_request", "the terms of this ", type, " are ", toString(unique(rows$term)))
-  main <- switch(type, survival = "survival", regression = "coef", moments = "mean", setdiff(rows$term, "n"))
+  main <- switch(type, survival = "survival", regression = "coef", moments = "mean", "n")
   if (!is.null(term)) main <- term
+  # A baseline is far from the slopes.
+  slopes <- rows$term %in% main & !rows$of_1 %in% baselines
+  if (type == "regression" && is.null(term) && any(slopes)) return(rows[slopes, ])
   if (any(rows$term %in% main)) rows[rows$term %in% main, ] else rows
 }
 
@@ -31,31 +41,35 @@ plot_intervals <- function(rows) {
   parts <- as.matrix(rows[c(if (!all(rows$term %in% c("n", "coef"))) "term", grep("^of_", names(rows), value = TRUE))])
   labels <- vapply(seq_len(nrow(rows)), function(at) paste(parts[at, !is.na(parts[at, ])], collapse = " "), "")
   labels[labels == ""] <- rows$term[labels == ""]
+  no_effect <- as.numeric(all(endsWith(rows$term, "_ratio")))
   y <- rev(seq_along(labels))
   width <- min(max(graphics::strwidth(labels, "inches")) + 0.3, graphics::par("fin")[1] / 2)
   graphics::par(mai = c(0.5, width, 0.4, 0.2))
   graphics::plot.new()
-  graphics::plot.window(range(0, rows$estimate, rows$low, rows$high, finite = TRUE), c(0.5, length(y) + 0.5))
+  graphics::plot.window(range(no_effect, rows$estimate, rows$low, rows$high, finite = TRUE), c(0.5, length(y) + 0.5))
   if (counts) {
     graphics::rect(0, y - 0.35, rows$estimate, y + 0.35, col = "grey80", border = NA)
   } else {
-    graphics::abline(v = 0, lty = 3)
+    graphics::abline(v = no_effect, lty = 3)
     graphics::points(rows$estimate, y, pch = 19)
   }
   graphics::segments(rows$low, y, rows$high, y)
+  for (at in y[is.na(rows$estimate)]) graphics::text(mean(graphics::par("usr")[1:2]), at, "no estimate", col = "grey40")
   graphics::axis(1)
   graphics::axis(2, y, labels, las = 1, tick = FALSE, gap.axis = -1)
 }
 
-plot_curves <- function(rows) {
+# Everyone is alive at `start`, the first break, which has no row.
+plot_curves <- function(rows, start) {
   groups <- if (is.null(rows$of_2)) rep("", nrow(rows)) else replace(rows$of_2, is.na(rows$of_2), "")
   curves <- split(rows, factor(groups, unique(groups)))
   colours <- grDevices::hcl.colors(length(curves), "Dark 3")
   graphics::par(mar = c(4, 4, 3, 1))
-  graphics::plot(range(0, as.numeric(rows$of_1), finite = TRUE), 0:1, type = "n", xlab = "time", ylab = "survival")
+  graphics::plot(range(start, as.numeric(rows$of_1)), 0:1, type = "n", xlab = "time", ylab = "survival")
   for (at in seq_along(curves)) {
     curve <- curves[[at]][order(as.numeric(curves[[at]]$of_1)), ]
-    time <- as.numeric(curve$of_1)
+    time <- c(start, as.numeric(curve$of_1))
+    curve <- lapply(curve[c("estimate", "low", "high")], function(values) c(rep(1, length(start)), values))
     # Survival is known only at the breaks, so they are joined by straight lines and not by steps.
     band <- !is.na(curve$low + curve$high)
     graphics::polygon(

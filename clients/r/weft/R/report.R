@@ -14,13 +14,17 @@ new_report <- function(report, release) {
 }
 
 result_frame <- function(result) {
-  frame <- tidy(result$rows)
   columns <- as.character(unlist(result$columns))
-  places <- startsWith(names(frame), "of_")
-  # In a table each place of `of` is one column's level.
-  cells <- result$type %in% c("table", "histogram") && sum(places) == length(columns)
-  if (cells && !anyDuplicated(c(columns, names(frame)))) names(frame)[places] <- columns
-  structure(frame, type = result$type, columns = columns)
+  taken <- columns %in% unlist(lapply(result$rows, names)) | startsWith(columns, "of_")
+  # Only in a cell is each place of `of` one column's level. A quantile's or a ratio's labels stay as they are.
+  named <- function(row) {
+    if (!row$term %in% c("n", "proportion")) return(row)
+    c(row["term"], stats::setNames(row$of, columns), row[!names(row) %in% c("term", "of")])
+  }
+  has_cells <- result$type %in% c("table", "histogram") && !any(taken)
+  frame <- tidy(if (has_cells) lapply(result$rows, named) else result$rows)
+  first <- c("term", if (has_cells) columns, grep("^of_", names(frame), value = TRUE))
+  structure(frame[union(first, names(frame))], type = result$type, family = result$family, columns = columns)
 }
 
 result_title <- function(frame) {

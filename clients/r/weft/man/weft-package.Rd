@@ -5,7 +5,8 @@
 \title{Private Studies Across Sites}
 \description{
 A custodian sets up a site with \code{\link{weft_init}} and oversees it with \code{\link{weft_status}}. An analyst
-runs a study with \code{\link{weft_run}}. A method author starts at \code{\link{weft_psi}}, and a DataSHIELD
+runs a study with \code{\link{weft_run}}, or fits a model with \code{\link{weft_glm}}.
+A method author starts at \code{\link{weft_psi}}, and a DataSHIELD
 administrator at \code{\link{weft_step_ds}}.
 }
 \section{Lists as JSON}{
@@ -27,6 +28,7 @@ site at which a session failed.
 \code{corrupt_state} \tab Stored state is damaged \cr
 \code{no_response}, \code{bad_envelope} \tab A call was lost or damaged six times \cr
 \code{busy}, \code{unknown_session}, \code{turn_conflict} \tab Four sessions in a row failed \cr
+\code{no_fit} \tab A \link[=weft_fit]{regression} has no estimates \cr
 \code{bad_binary} \tab The binary failed the checks of \code{\link{weft_binary}}
 }
 }

@@ -7,7 +7,8 @@
 \usage{
 weft_init(home, name)
 weft_adopt(home, charter)
-weft_load(home, data, id, dry_run = FALSE, encoding = NULL, decimal = NULL)
+weft_load(home, data, id, dry_run = FALSE, encoding = NULL, decimal = NULL,
+          dates = NULL)
 }
 \arguments{
 \item{home}{The site's folder.}
@@ -17,6 +18,7 @@ weft_load(home, data, id, dry_run = FALSE, encoding = NULL, decimal = NULL)
 \item{id}{The columns that identify a patient, in the same order at every site.}
 \item{dry_run}{Whether to store nothing.}
 \item{encoding, decimal}{For a file only: its encoding, and \code{"point"} or \code{"comma"}.}
+\item{dates}{\code{"dmy"} or \code{"mdy"}, for dates written as 01/02/2027.}
 }
 \details{
 Every load starts a new epoch, after which linkage and every study are charged anew.

@@ -9,7 +9,9 @@
 \description{Check that every site signed a release, and get its estimates with 95\% intervals.}
 \usage{
 weft_verify(charter, release)
-weft_report(charter, release, format = NULL)
+weft_report(charter, release, format = NULL, exposure = NULL, outcome = NULL,
+            standard = NULL, reference_risks = NULL, quantiles = NULL,
+            ridge = NULL, lasso = NULL)
 \method{as.data.frame}{weft_report}(x, \dots)
 \method{print}{weft_report}(x, digits = 4, \dots)
 \method{summary}{weft_report}(object, \dots)
@@ -17,12 +19,16 @@ weft_report(charter, release, format = NULL)
 }
 \arguments{
 \item{charter}{The path of a TOML or JSON file, or a \link[=weft-package]{list}.}
-\item{release}{A release's path, or a report.}
+\item{release}{A release's path, a report or a fit.}
 \item{format}{\code{"text"}, \code{"json"}, \code{"csv"} or \code{"html"}, to get the report as one string.}
+\item{exposure, outcome}{Those columns of a table. The defaults are its first and its second.}
+\item{standard, reference_risks}{For standardised risks: a population's size, or its risk, in each stratum.}
+\item{quantiles}{Of histograms, besides the median.}
+\item{ridge, lasso}{Penalties of linear regressions.}
 \item{x, object}{A report.}
 \item{digits}{Significant digits to show.}
 \item{which}{The statistics to plot, by their place in the study.}
-\item{term}{The terms to plot. The default is the main one, such as \code{"mean"} or \code{"coef"}.}
+\item{term}{The terms to plot. The default is the main one, such as \code{"mean"}, or a regression's slopes.}
 \item{\dots}{For \code{plot}, arguments of \code{\link[graphics]{title}}. For \code{print}, those of
   \code{\link{print.data.frame}}.}
 }
@@ -31,8 +37,8 @@ weft_report(charter, release, format = NULL)
 \code{weft_verify} returns \code{TRUE} or fails.
 
 A report has in \code{results} a data frame for each statistic, in \code{details} the report's other fields, and in
-\code{release} the signed JSON. A data frame has \code{term}; \code{of_1}, \code{of_2} and so on, which in a table or a
-histogram are named after its columns; \code{estimate}, \code{low} and \code{high}; and any other field that weft
+\code{release} the signed JSON. A data frame has \code{term}; \code{of_1}, \code{of_2} and so on, which for the cells of
+a table or a histogram are named after its columns; \code{estimate}, \code{low} and \code{high}; and any other field that weft
 gives. What cannot be estimated is \code{NA}.
 
 \code{as.data.frame} stacks all rows, with \code{statistic} and \code{type}. \code{summary} returns the signers, the

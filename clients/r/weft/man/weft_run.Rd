@@ -8,7 +8,7 @@
 between the sites, and verifies that all of them signed a release of that study.
 }
 \usage{
-weft_plan(charter, study, max_bytes = NULL)
+weft_plan(charter, study, max_bytes = NULL, patients = NULL, error = NULL)
 weft_run(charter, study, sites, out = NULL, max_bytes = NULL,
          progress = interactive())
 weft_command(command)
@@ -20,6 +20,8 @@ weft_command(command)
 \item{out}{Where to save the release.}
 \item{max_bytes}{The most JSON that a site sends or receives in a round. The default is 4 MiB. With a DataSHIELD site
   the default, and the most, is 512 KiB.}
+\item{patients}{The number of patients to expect errors for. The default is the most there can be.}
+\item{error}{A term and its 95\% margin, such as \code{c(n = 10)}, to plan with the least epsilon that reaches it.}
 \item{progress}{Whether to show a progress bar.}
 \item{command}{What starts the site's \code{weft step --stream}: one string for the shell, or a program and its
   arguments, which no shell sees. It has no terminal, so ssh must not need to ask for a password.}

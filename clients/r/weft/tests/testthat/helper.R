@@ -39,7 +39,9 @@ turn_of <- function(request) jsonlite::parse_json(request)$turn
 
 spent <- function(home) weft_status(home)$budget$spent_epsilon
 
-expect_by_g <- function(report) testthat::expect_equal(report$results[[1]]$estimate, as.vector(table(pooled$g)))
+cell_counts <- function(report, at = 1) report$results[[at]]$estimate[report$results[[at]]$term == "n"]
+
+expect_by_g <- function(report) testthat::expect_equal(cell_counts(report), as.vector(table(pooled$g)))
 
 # From 16 hex digits each, as bit64 lays them out.
 integer64 <- function(...) {

@@ -5,11 +5,11 @@ test_that("a report has tidy frames that agree with the pooled data", {
     list(type = "histogram", column = "x", breaks = c(0, 5, 10)),
     list(type = "moments", columns = "x")
   ))
-  expect_equal(unique(weft_plan(made$charter, study)$margins$term), c("n", "mean"))
+  expect_true(all(c("n", "mean") %in% weft_plan(made$charter, study)$margins$term))
   report <- weft_run(made$charter, study, made$sites)
   expect_by_g(report)
-  expect_equal(report$results[[1]]$g, c("u", "v"))
-  expect_equal(report$results[[2]]$estimate, c(sum(pooled$x < 5), sum(pooled$x >= 5)))
+  expect_equal(report$results[[1]]$g, c("u", "v", "u", "v"))
+  expect_equal(cell_counts(report, 2), c(sum(pooled$x < 5), sum(pooled$x >= 5)))
   rows <- as.data.frame(report)
   expect_equal(names(rows)[1:7], c("statistic", "type", "term", "of_1", "estimate", "low", "high"))
   expect_equal(rows$estimate[rows$term == "mean"], mean(pooled$x), tolerance = 0.15)
@@ -17,6 +17,36 @@ test_that("a report has tidy frames that agree with the pooled data", {
   expect_output(print(summary(report)), "signed by a, b.*epsilon 100")
   expect_match(weft_report(made$charter, report, format = "text"), "histogram", ignore.case = TRUE)
   expect_error(weft_report(made$charter, report, format = "pdf"), class = "weft_bad_request")
+
+  csv <- weft_report(made$charter, report, format = "csv")
+  expect_equal(utils::read.csv(text = csv)[c("term", "estimate")], rows[c("term", "estimate")])
+  expect_match(weft_report(made$charter, report, format = "html"), "^<!doctype html>.*<svg")
+  withr::local_options(OutDec = ",")
+  histogram <- weft_report(made$charter, report, quantiles = c(0.1, 0.9))$results[[2]]
+  expect_equal(histogram$x, c("0", "5", NA, NA, NA))
+  expect_equal(histogram$of_1, c(NA, NA, NA, "0.1", "0.9"))
+  expect_error(weft_report(made$charter, report, quantiles = "half"), "quantiles", class = "weft_bad_request")
+  expect_error(weft_report(made$charter, report, exposure = "z"), "no table", class = "weft_bad_request")
+  expect_error(weft_report(made$charter, report, outcome = "z"), "no table", class = "weft_bad_request")
+  expect_error(weft_report(made$charter, report, standard = -1), "negative", class = "weft_bad_request")
+  expect_error(weft_report(made$charter, report, reference_risks = 2), "0 to 1", class = "weft_bad_request")
+})
+
+test_that("a plan finds the epsilon for an error", {
+  made <- consortium()
+  plan <- weft_plan(made$charter, by_g, patients = 30, error = c(n = 3))
+  expect_equal(plan$patients, 30)
+  expect_lt(plan$epsilon, 2)
+  expect_lte(plan$margins$margin[1], 3)
+  expect_error(weft_plan(made$charter, by_g, error = 3), "one term", class = "weft_bad_request")
+})
+
+test_that("`dates` gives the order of day and month", {
+  made <- consortium(columns = list(day = list(site = "a", bounds = c("2020-01-01", "2021-01-01"))))
+  weft_load(made$sites$a, data.frame(id = "p", x = 1, day = as.Date("2020-02-01")), "id")
+  written <- data.frame(id = "p", x = 1, day = "01/02/2020")
+  expect_false(weft_load(made$sites$a, written, "id", dry_run = TRUE, dates = "dmy")$changed)
+  expect_true(weft_load(made$sites$a, written, "id", dry_run = TRUE, dates = "mdy")$changed)
 })
 
 report <- new_report(jsonlite::parse_json('{"results": [

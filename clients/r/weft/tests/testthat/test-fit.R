@@ -1,0 +1,150 @@
+cohort <- withr::with_seed(1, {
+  n <- 400
+  people <- data.frame(
+    id = paste0("p", 1:n), x = runif(n, 0, 10), g = sample(c("u", "v"), n, TRUE), k = runif(n, 1, 9),
+    years = runif(n, 1, 2), smokes = runif(n) < 0.5, never = "no", start = as.Date("2020-01-01") + sample(100, n, TRUE)
+  )
+  risk <- 0.15 * (people$x - 5) + 0.7 * (people$g == "v")
+  until <- rexp(n, 0.3 * exp(risk))
+  cbind(
+    people,
+    y = 2 * risk + log(people$k) + rnorm(n), ill = runif(n) < plogis(risk), time = pmin(until, 4), died = until < 4,
+    visits = pmin(rpois(n, people$years * exp(risk)), 15), end = people$start + sample(200, n, TRUE)
+  )
+})
+number <- function(low, high) list(site = "a", bounds = c(low, high))
+flag <- list(site = "a", levels = c(FALSE, TRUE))
+made <- consortium(capacity = nrow(cohort), columns = list(
+  k = number(0, 10), years = number(0, 2), y = number(-6, 10), time = number(0, 5), visits = number(0, 15), ill = flag,
+  died = flag, smokes = flag, never = list(site = "a", levels = c("no", "yes")),
+  start = number("2020-01-01", "2020-12-31"), end = number("2020-01-01", "2020-12-31")
+))
+for (home in made$sites) weft_load(home, cohort, "id")
+fit <- function(formula, family = NULL, ...) weft_glm(formula, family, made$charter, made$sites, ...)
+
+# Within five times the noise, and a little for rounding.
+expect_like <- function(fitted, reference) {
+  table <- coef(summary(fitted))
+  errors <- sqrt(diag(vcov(reference)))
+  testthat::expect_lt(max(abs(coef(fitted) - coef(reference)) / (5 * table[, "Noise SE"] + 0.2 * errors)), 1)
+  testthat::expect_equal(sqrt(diag(vcov(fitted))), table[, "Std. Error"])
+  testthat::expect_equal(unname(table[, "Std. Error"]^2 - table[, "Noise SE"]^2), unname(errors^2), tolerance = 0.5)
+}
+
+# R's own predictions, from weft's coefficients.
+expect_predicts <- function(fitted, reference) {
+  reference$coefficients[] <- coef(fitted)
+  for (type in c("link", "response")) {
+    testthat::expect_equal(predict(fitted, cohort, type), predict(reference, cohort, type = type))
+  }
+}
+
+test_that("a formula becomes a study", {
+  ages <- c(40, 65, 90)
+  study <- weft_model(
+    n ~ 1 + `a b` + log1p("c") + cut(age, ages, right = FALSE) + offset(log(years)), poisson,
+    bounds = list(years = c(1, 2)), epsilon = 0.5
+  )
+  terms <- list(list(column = "a b"), list(column = "c", transform = "log1p"), list(column = "age", breaks = ages))
+  expect_equal(study, list(epsilon = 0.5, statistics = list(list(
+    type = "regression", family = "poisson", outcome = list(column = "n"),
+    exposure = list(column = "years", bounds = c(1, 2)), terms = terms
+  )))[c("statistics", "epsilon")])
+})
+
+test_that("what a study can't say is refused", {
+  refused <- function(why, ...) expect_error(weft_model(...), why, class = "weft_bad_request")
+  for (formula in c(y ~ a * b, y ~ a + a:b, y ~ (a + b)^2)) refused("interactions", formula)
+  for (formula in c(y ~ ., y ~ a - 1, y ~ 0 + a, y ~ sqrt(a), y ~ I(stop()))) refused("a term is", formula)
+  for (formula in c(y ~ log(a, 2), y ~ log(a + 1))) refused("one column", formula)
+  for (formula in c(y ~ cut(a, 3), y ~ cut(a, 1:3, right = TRUE), y ~ cut(a, 1:3, 1:2))) refused("bins", formula)
+  for (formula in c(y ~ offset(a), y ~ offset(log(a)) + offset(log(b)))) refused("one offset", formula)
+  refused("two columns", Surv(a, b, c) ~ x)
+  refused("go together", Surv(a, b) ~ x)
+  refused("go together", y ~ x, "hazard")
+  refused("probit", y ~ x, binomial("probit"))
+  refused("with an outcome", ~x)
+  refused("bounds", y ~ x, bounds = list(z = 1:2))
+})
+
+test_that("a linear fit agrees with lm, and predicts as it was fitted", {
+  out <- withr::local_tempfile()
+  linear <- fit(y ~ cut(x, c(1, 5, 10)) + g + log(k), bounds = list(k = c(1, 9)), out = out)
+  reference <- glm(y ~ cut(x, c(1, 5, 10), right = FALSE, include.lowest = TRUE) + g + log(k), gaussian, cohort)
+  expect_named(coef(linear), c("(Intercept)", "x[5,10]", "gv", "log(k)"))
+  expect_like(linear, lm(formula(reference), cohort))
+  expect_predicts(linear, reference)
+  expect_equal(nobs(linear), nobs(reference), tolerance = 0.02)
+  expect_equal(rowMeans(confint(linear, "gv")), coef(linear)["gv"])
+  expect_equal(coef(weft_fit(made$charter, out)), coef(linear))
+  expect_output(print(linear), "linear regression of y.*gv")
+  expect_output(print(summary(linear)), "Noise SE")
+  expect_true("penalised_coef" %in% weft_report(made$charter, linear, ridge = 1, lasso = 0.1)$rows$term)
+
+  new <- data.frame(x = c(99, 5, 0.5, 1, 1), g = c("u", "v", "u", NA, "u"), k = c(99, 0, 1, 1, NA))
+  b <- unname(coef(linear))
+  expect_equal(unname(predict(linear, new)), c(b[1] + b[2] + b[4] * log(9), sum(b[1:3]), NA, NA, NA))
+  refused <- function(why, code) expect_error(code, why, class = "weft_bad_request")
+  refused("no level \"w\"", predict(linear, transform(new, g = "w")))
+  refused("numbers", predict(linear, transform(new, k = "many")))
+  refused("named k", predict(linear, new[1:2]))
+  refused("newdata", predict(linear, new, se.fit = TRUE))
+  refused("0.95", confint(linear, level = 0.9))
+  refused("are \\(Intercept\\)", confint(linear, "z"))
+})
+
+test_that("dates, logicals and a level for missing values are predicted", {
+  days <- list(column = "end", since = "start", censor = "2020-08-01", bounds = c(0, 150))
+  regression <- list(type = "regression", family = "linear", outcome = "y", terms = list(days, "smokes"))
+  report <- weft_run(made$charter, list(statistics = list(list(type = "count"), regression)), made$sites)
+  expect_error(weft_fit(made$charter, report, 1), "one of 2", class = "weft_bad_request")
+  dated <- weft_fit(made$charter, report)
+  new <- data.frame(start = as.Date(c("2019-01-01", "2020-07-01")), end = c("2020-01-11", NA), smokes = c(TRUE, FALSE))
+  expect_equal(unname(predict(dated, new)), c(cbind(1, c(10, 31), 1:0) %*% coef(dated)))
+  term <- list(column = "g", missing = "unknown")
+  features <- term_features(data.frame(g = c("u", NA)), term, dated$charter, c("v", "unknown"))
+  expect_equal(features, list(c(0, 0), c(0, 1)))
+})
+
+test_that("logistic and Poisson fits agree with glm", {
+  references <- list(glm(ill ~ x + g, binomial, cohort), glm(visits ~ x + g + offset(log(years)), poisson, cohort))
+  for (reference in references) {
+    fitted <- fit(formula(reference), family(reference))
+    expect_like(fitted, reference)
+    expect_predicts(fitted, reference)
+  }
+})
+
+test_that("a hazard agrees with glm on split follow-up, and is plotted", {
+  hazard <- fit(Surv(time, died) ~ x + g, breaks = c(0, 1, 4))
+  early <- transform(cohort, late = 0, event = died & time < 1, span = pmin(time, 1))
+  late <- transform(cohort, late = 1, event = died, span = time - 1)[cohort$time > 1, ]
+  expect_like(hazard, glm(event ~ late + x + g + offset(log(span)), poisson, rbind(early, late)))
+  risks <- predict(hazard, data.frame(x = c(0, 2), g = c("u", "v")), "response")
+  expect_equal(unname(risks), c(1, exp(sum(coef(hazard)[c("x", "gv")] * 2:1))))
+
+  withr::local_pdf(NULL)
+  expect_equal(expect_silent(plot(hazard))$of_1, c("x", "gv"))
+  report <- weft_report(made$charter, hazard)
+  expect_equal(expect_silent(plot(report))[[1]]$of_1, c("x", "g"))
+  expect_equal(plot(report, term = "hazard_ratio")[[1]]$estimate, unname(exp(coef(hazard)[3:4])))
+})
+
+test_that("survival is plotted as a curve for each group", {
+  statistic <- list(type = "survival", time = "time", event = "died", by = "g", breaks = 0:3)
+  report <- weft_run(made$charter, list(statistics = list(statistic)), made$sites)
+  withr::local_pdf(NULL)
+  shown <- expect_silent(plot(report))[[1]]
+  expect_equal(graphics::par("usr")[1:2], grDevices::extendrange(c(0, 3), f = 0.04))
+  alive <- mapply(function(time, g) mean(cohort$time[cohort$g == g] >= time), as.numeric(shown$of_1), shown$of_2)
+  expect_equal(shown$estimate, alive, tolerance = 0.01)
+  expect_error(weft_fit(made$charter, report), "no regression", class = "weft_bad_request")
+})
+
+test_that("a model with no fit says why, and gives no numbers", {
+  expect_warning(failed <- fit(y ~ never), "no fit.*constant", class = "weft_no_estimate")
+  expect_output(print(summary(failed)), "There is no fit")
+  for (method in c(coef, confint, vcov, plot, function(fit) predict(fit, cohort))) {
+    expect_error(method(failed), "constant", class = "weft_no_fit")
+  }
+})
