@@ -1,7 +1,9 @@
 PYTHON ?= python3
-SCRIPTS = testvectors/*.py examples/*.py
+export PYTHON
+TYPED = testvectors/*.py examples/*.py benches/*.py clients/python/weft clients/python/bench.py
+VERSION = $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 
-.PHONY: build demo test lint portable simulate bench fuzz vectors dist
+.PHONY: build demo test lint portable agreement clients simulate bench fuzz vectors dist verify-dist try-dist
 
 build:
 	cargo build --release --locked
@@ -16,17 +18,33 @@ lint:
 	cargo fmt --all --check
 	rustfmt --edition 2024 --check fuzz/fuzz_targets/main.rs
 	cargo clippy --workspace --all-targets --locked -- -D warnings
-	$(PYTHON) -m ruff format --check $(SCRIPTS)
-	$(PYTHON) -m ruff check $(SCRIPTS)
-	$(PYTHON) -m mypy $(SCRIPTS)
+	$(PYTHON) -m ruff format --check $(TYPED) clients/python/tests
+	$(PYTHON) -m ruff check $(TYPED) clients/python/tests
+	$(PYTHON) -m mypy $(TYPED)
+	Rscript -e 'quit(status = length(print(lintr::lint_dir("tests"))) > 0)'
 
 # The known answers again, with AES, POLYVAL and the curve in software.
 portable:
 	RUSTFLAGS='--cfg aes_backend="soft" --cfg polyval_backend="soft" --cfg curve25519_dalek_backend="serial"' \
-		cargo test --locked --target-dir target/portable -p weft-protocols --lib --test vectors --test ot
+		cargo test --locked --target-dir target/portable -p weft-protocols --lib --test vectors --test ot \
+		--config profile.dev.package.weft-protocols.opt-level=1 --config profile.dev.package.weft-circuits.opt-level=1
+
+agreement:
+	cargo test --workspace --locked --test statistics -- --ignored --nocapture estimates_agree_with_r
+
+# Both packages, around the binary that the Rust tests use.
+clients:
+	cargo test --workspace --locked --test cli --no-run
+	rm -rf target/r && mkdir -p target/r/library
+	cp target/debug/weft target/r/weft-$(VERSION)-linux-amd64
+	cd target/r && strip weft-* && sha256sum weft-* > SHA256SUMS
+	clients/r/build.sh target/r target/r
+	R CMD INSTALL --library=target/r/library target/r/weft_$(VERSION).tar.gz
+	clients/r/check.sh target/r/weft_$(VERSION).tar.gz
+	R_LIBS=$(CURDIR)/target/r/library $(PYTHON) -m pytest --quiet
 
 simulate:
-	cargo test --locked --test cli --test intervals -- --ignored --nocapture
+	cargo test --workspace --locked --no-fail-fast --test cli --test statistics -- --ignored --nocapture
 
 # It needs nightly Rust and `cargo install --locked cargo-fuzz`. New inputs go to target/, and crashes to
 # fuzz/artifacts/.
@@ -39,8 +57,14 @@ fuzz:
 			target/corpus/$$target fuzz/corpus/$$target -- -max_total_time=$(FUZZ_SECONDS) -timeout=60; \
 	done
 
-bench:
-	cargo bench --locked --bench main
+# SECTIONS names some, such as "kernel million". PEERS is a Python that has benches/requirements.txt.
+PEERS ?= target/peers/bin/python
+bench: $(PEERS)
+	PEERS=$(abspath $(PEERS)) cargo bench --locked --bench main -- $(SECTIONS)
+
+target/peers/bin/python: benches/requirements.txt
+	$(PYTHON) -m venv --copies target/peers
+	$@ -m pip install --quiet -r $< || { rm $@; false; }
 
 vectors:
 	$(PYTHON) testvectors/make.py

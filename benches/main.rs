@@ -1,26 +1,44 @@
-//! `make bench`: costs as ratios to primitives measured in the same run. Each section runs in a process of its own,
-//! so that the peak memory of its children is its own. Name sections as arguments to run only those.
+//! `make bench`: costs as counts, and as ratios to what is measured in the same run. Each section runs in a process of
+//! its own, so that the peak memory of its children is its own. Name sections as arguments to run only those.
 
+mod figures;
+mod kernel;
 mod primitives;
-mod sessions;
+mod reports;
 #[path = "../protocols/tests/support/mod.rs"]
 mod simulator;
+mod studies;
 #[path = "../tests/cli/support.rs"]
 mod support;
 
+use std::path::Path;
+use std::process::Command;
 use std::time::Instant;
 
+use figures::Figures;
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
+use serde_json::Value;
+use support::{Sites, WEFT};
+use weft::charter::Charter;
+use weft::relay::{Outcome, Relay, Transport};
 
-const SECTIONS: [(&str, fn()); 6] = [
+type Section = (&'static str, fn(&mut Figures));
+
+const SECTIONS: [Section; 9] = [
     ("primitives", primitives::run),
-    ("studies", sessions::studies),
-    ("kernel", sessions::kernel),
-    ("triples", sessions::triples),
-    ("linkage", sessions::linkage),
-    ("load", sessions::load),
+    ("kernel", kernel::operations),
+    ("psi", kernel::psi),
+    ("linkage", kernel::linkage),
+    ("demo", studies::demo),
+    ("moments", studies::moments),
+    ("logistic", |figures| studies::logistic(figures, &[10_000])),
+    ("load", studies::load),
+    ("report", reports::run),
 ];
+/// These take a quarter of an hour, and run only when named.
+const LARGE: [Section; 2] =
+    [("million", studies::million), ("logistic-large", |figures| studies::logistic(figures, &[10_000, 100_000]))];
 
 struct Measured<T> {
     value: T,
@@ -42,19 +60,48 @@ fn peak_megabytes() -> f64 {
     getrusage(UsageWho::RUSAGE_CHILDREN).unwrap().max_rss() as f64 / if cfg!(target_os = "macos") { 1e6 } else { 976.6 }
 }
 
-fn header(columns: &[&str]) {
-    println!("\n| {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len()));
+/// How a session is relayed. The default is a stream, at the default `max_bytes`.
+#[derive(Clone, Copy, Default)]
+struct Way {
+    process_a_step: bool,
+    max_bytes: Option<usize>,
+}
+
+/// Through the binary. CPU is that of all sites together.
+fn session(sites: &Sites, command: &str, job: &Value, inputs: &[Value], way: Way) -> Measured<Outcome> {
+    let charter = &Charter::parse(&sites.charter.to_string()).unwrap();
+    let local = |name: &String| {
+        Transport::local(name, Path::new(WEFT), command, Path::new(&sites.path(name)), !way.process_a_step)
+    };
+    measure(UsageWho::RUSAGE_CHILDREN, || {
+        let sites = &mut sites.names.iter().map(local).collect::<Vec<_>>();
+        Relay { sites, charter, job, inputs, max_bytes: way.max_bytes }.run(|_| ()).unwrap()
+    })
+}
+
+/// What benches/peers.py measures, if `PEERS` names a Python that has the peers.
+fn peer(name: &str, count: usize) -> Option<Value> {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/peers.py");
+    let output = Command::new(std::env::var_os("PEERS")?).args([script, name, &count.to_string()]).output().unwrap();
+    Some(serde_json::from_str(&support::text(output).unwrap()).unwrap())
 }
 
 fn main() {
-    let asked: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    for (name, section) in
-        SECTIONS.iter().filter(|(name, _)| asked.is_empty() || asked.iter().any(|asked| asked == name))
+    let args: Vec<String> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
+    let known = || SECTIONS.iter().chain(&LARGE);
+    if let [flag, name] = &args[..]
+        && flag == "--alone"
     {
-        if asked.len() == 1 {
-            section();
-        } else {
-            assert!(std::process::Command::new(std::env::current_exe().unwrap()).arg(name).status().unwrap().success());
-        }
+        let mut figures = Figures::default();
+        known().find(|section| section.0 == name).unwrap().1(&mut figures);
+        return print!("{}", serde_json::json!(figures));
     }
+    assert!(args.iter().all(|name| known().any(|section| section.0 == name)), "there is no such section");
+    let mut all = Figures::default();
+    for name in if args.is_empty() { SECTIONS.map(|section| section.0.into()).into() } else { args } {
+        let mut alone = Command::new(std::env::current_exe().unwrap());
+        let output = alone.args(["--alone", &name]).stderr(std::process::Stdio::inherit()).output().unwrap();
+        all.show(serde_json::from_slice(&output.stdout).unwrap());
+    }
+    all.finish(&Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("bench"));
 }

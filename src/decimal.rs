@@ -99,7 +99,7 @@ impl Serialize for Decimal {
     }
 }
 
-crate::syntax::schema!(Decimal, "type": ["number", "string"], "pattern": r"^[-+]?[0-9]*\.?[0-9]*([eE][-+]?[0-9]+)?$");
+crate::syntax::schema!(Decimal, "type": ["number", "string"], "pattern": r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$");
 
 impl<'de> Deserialize<'de> for Decimal {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Decimal, D::Error> {

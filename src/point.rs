@@ -59,7 +59,12 @@ impl Serialize for Point {
     }
 }
 
-crate::syntax::schema!(Point, "type": ["number", "string"], "description": "A number, or a date such as 2027-01-31.");
+crate::syntax::schema!(
+    Point,
+    "type": ["number", "string"],
+    "pattern": r"^([0-9]{4}-[0-9]{1,2}-[0-9]{1,2}|[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?)$",
+    "description": "A number, or a date such as 2027-01-31."
+);
 
 impl<'de> Deserialize<'de> for Point {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Point, D::Error> {

@@ -19,14 +19,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - name: Install Python, R and sshd
-        run: |
-          apt-get update
-          apt-get install --yes --no-install-recommends python3-venv openssh-server r-base-core r-recommended \
-            r-cran-digest r-cran-jsonlite r-cran-lintr r-cran-processx r-cran-r6 r-cran-testthat r-cran-withr
       - run: .ci/run
-        env:
-          LANG: C.UTF-8
 
   release:
     if: github.ref_type == 'tag'

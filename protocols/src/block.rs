@@ -107,7 +107,17 @@ impl LabelHash {
         self.tweak += pads.len() as u64;
     }
 
-    /// The same for both labels of each wire, `label` and `label ⊕ delta`, under the same tweaks.
+    /// Of `each` hashes for each label, only the one at `place`.
+    pub fn held_at(&mut self, labels: &[Block], each: usize, place: usize) -> Vec<Block> {
+        let (mut inner, mut pads) = (labels.to_vec(), labels.to_vec());
+        self.aes.encrypt(labels, &mut inner);
+        let tweak = |at: usize| Block([self.tweak + (at * each + place) as u64, 0]);
+        self.aes.encrypt(&Vec::from_iter(inner.iter().enumerate().map(|(at, &inner)| inner ^ tweak(at))), &mut pads);
+        self.tweak += (labels.len() * each) as u64;
+        pads.into_iter().zip(inner).map(|(pad, inner)| pad ^ inner).collect()
+    }
+
+    /// The same as `held` for both labels of each wire, `label` and `label ⊕ delta`, under the same tweaks.
     pub fn both(&mut self, labels: &[Block], delta: Block, [own, other]: [&mut [Block]; 2]) {
         self.hash(labels, delta, other);
         self.held(labels, own);

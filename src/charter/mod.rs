@@ -29,12 +29,14 @@ pub const MAX_CHARTER_COLUMNS: usize = 1000;
 /// the digests in stored releases would no longer match.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(description = "What the custodians agree on: sites, budget, columns and rules.")]
 pub struct Charter {
     pub name: String,
     #[serde(default)]
     compute: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ids: Option<IdRule>,
+    #[schemars(extend("minProperties" = 2, "maxProperties" = MAX_SITES))]
     pub sites: BTreeMap<String, Pin>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub privacy: Option<Privacy>,
@@ -51,7 +53,7 @@ pub struct Pin {
     pub capacity: usize,
 }
 
-/// The default allows nothing.
+// The default allows nothing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Privacy {

@@ -17,7 +17,7 @@ use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior};
 use serde::de::DeserializeOwned;
 use serde_json::json;
-pub use sessions::{MAX_OPEN_SESSIONS, MAX_SESSION_BYTES, SESSION_SECONDS};
+pub use sessions::{MAX_OPEN_SESSIONS, MAX_SESSION_BYTES, SESSION_SECONDS, SPOOLS};
 
 use crate::charter::Charter;
 use crate::error::{Result, error, require, unusable};

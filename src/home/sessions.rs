@@ -1,6 +1,7 @@
 //! The list of a home's sessions, by which their files are found, capped and erased.
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 
 use weft_protocols::random::hash;
 
@@ -23,6 +24,17 @@ pub(super) fn file_name(command: &str, session: &str) -> String {
     format!("{:032x}.db", u128::from_le_bytes(hash("weft session file", &[command.as_bytes(), session.as_bytes()])))
 }
 
+/// The extensions of a session's two files for long responses.
+pub const SPOOLS: [&str; 2] = ["even", "odd"];
+
+fn make_file(path: &Path) -> Result<()> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let opened = options.append(true).create(true).open(path);
+    opened.map(drop).map_err(|cause| error!(Busy, "a session's file can't be made: {cause}"))
+}
+
 impl Home {
     fn session_path(&self, file: &str) -> PathBuf {
         self.folder.join("sessions").join(file)
@@ -34,19 +46,16 @@ impl Home {
         Ok(Some(self.session_path(&file)).filter(|path| listed && path.exists()))
     }
 
-    /// Makes a session's empty file. It is listed as ended, so that a request that is refused displaces no open
+    /// Makes a session's empty files. It is listed as ended, so that a request that is refused displaces no open
     /// session. Files are made and erased under the home's lock, so none that holds anything is left unlisted.
     pub fn make_session(&self, command: &str, session: &str) -> Result<PathBuf> {
         let file = file_name(command, session);
-        let (path, mut options) = (self.session_path(&file), std::fs::File::options());
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let path = self.session_path(&file);
         self.atomically(|| {
             let row = (&file, command, now() + SESSION_SECONDS);
             self.database.execute("INSERT OR IGNORE INTO sessions VALUES (?, ?, ?, 0, 0)", row)?;
             self.drop_oldest(command, false)?;
-            let made = options.append(true).create(true).open(&path);
-            made.map_err(|cause| error!(Busy, "a session's file can't be made: {cause}"))
+            ["db", SPOOLS[0], SPOOLS[1]].iter().try_for_each(|extension| make_file(&path.with_extension(extension)))
         })?;
         Ok(path)
     }
@@ -54,7 +63,9 @@ impl Home {
     /// Lists whether a session is open and how large it is, and enforces the caps.
     pub fn update_session(&self, command: &str, session: &str, open: bool) -> Result<()> {
         let file = file_name(command, session);
-        let row = (&file, open, self.session_path(&file).metadata().map_or(0, |file| file.len() as i64), SIZE_STEP);
+        let size =
+            |extension: &str| self.session_path(&file).with_extension(extension).metadata().map_or(0, |it| it.len());
+        let row = (&file, open, (size("db") + size(SPOOLS[0]) + size(SPOOLS[1])) as i64, SIZE_STEP);
         const STALE: &str = "WHERE file = ?1 AND (open != ?2 OR ?3 - bytes >= ?4)";
         if self.database.prepare(&format!("SELECT 1 FROM sessions {STALE}"))?.exists(row)? {
             self.database.execute(&format!("UPDATE sessions SET open = ?2, bytes = ?3 {STALE}"), row)?;
@@ -94,8 +105,11 @@ impl Home {
         }
         self.atomically(|| {
             let files: Vec<String> = self.rows(query, parameters, |row| row.get(0))?;
-            for name in files.iter().flat_map(|file| [file.clone(), format!("{file}-journal")]) {
-                let removed = std::fs::remove_file(self.session_path(&name)).or_else(crate::files::ignore_missing);
+            for (file, extension) in
+                files.iter().flat_map(|file| ["db", "db-journal", SPOOLS[0], SPOOLS[1]].map(|it| (file, it)))
+            {
+                let removed = std::fs::remove_file(self.session_path(file).with_extension(extension));
+                let removed = removed.or_else(crate::files::ignore_missing);
                 removed.map_err(|cause| error!(Busy, "an old session can't be erased: {cause}"))?;
             }
             let mut delete = self.database.prepare("DELETE FROM sessions WHERE file = ?")?;

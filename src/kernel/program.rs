@@ -57,8 +57,9 @@ struct InputSpec {
     bound: Option<Integer>,
 }
 
-/// The operation gets every other field, and refuses those that it doesn't know.
+// The operation gets every other field, and refuses those that it doesn't know.
 #[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("unevaluatedProperties" = false))]
 struct Step {
     #[serde(rename = "let")]
     name: String,

@@ -116,7 +116,7 @@ impl Relay<'_> {
     fn round(&mut self, requests: Vec<Option<Request>>) -> Result<Vec<(usize, Response)>> {
         let call = |at: usize, site: &mut Transport, request: Request| {
             let response =
-                site.call(&request).and_then(|mut response| response.error.take().map_or(Ok((at, response)), Err));
+                site.call(request).and_then(|mut response| response.error.take().map_or(Ok((at, response)), Err));
             response.map_err(|cause| cause.at(&site.name))
         };
         std::thread::scope(|scope| {

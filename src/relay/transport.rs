@@ -17,6 +17,7 @@ pub struct Transport {
     command: Vec<OsString>,
     streams: bool,
     child: Option<Child>,
+    expected: usize,
 }
 
 impl Transport {
@@ -28,6 +29,7 @@ impl Transport {
             command: [shell[0], shell[1], command].map(Into::into).into(),
             streams: true,
             child: None,
+            expected: 0,
         }
     }
 
@@ -37,15 +39,15 @@ impl Transport {
         flag.push(home);
         let command =
             [weft.into(), command.into(), flag].into_iter().chain(streams.then(|| "--stream".into())).collect();
-        Transport { name: name.into(), command, streams, child: None }
+        Transport { name: name.into(), command, streams, child: None, expected: 0 }
     }
 
-    pub fn call(&mut self, request: &Request) -> Result<Response> {
-        let mut line = serde_json::to_vec(request).map_err(|cause| error!(BadRequest, "{cause}"))?;
+    pub fn call(&mut self, request: Request) -> Result<Response> {
+        let (turn, mut line) = (request.turn, request.into_json());
         line.push(b'\n');
         let mut failure = String::new();
         for attempt in 1..=ATTEMPTS {
-            let response = if request.turn == 0 { self.first_exchange(&line) } else { self.exchange(&line) };
+            let response = if turn == 0 { self.first_exchange(&line) } else { self.exchange(&line) };
             if response.is_err() || !self.streams {
                 self.close(response.is_err());
             }
@@ -96,7 +98,8 @@ impl Transport {
         // A site says nothing between responses, so a buffer for this one alone loses nothing.
         let mut output =
             BufReader::with_capacity(1 << 16, child.stdout.as_mut().ok_or_else(closed)?.take(MAX_REQUEST_BYTES as u64));
-        let mut response = Vec::new();
+        // Responses are mostly of one size, so this saves growing the buffer.
+        let mut response = Vec::with_capacity(self.expected);
         // A login may print a greeting first.
         while !response.starts_with(b"{") {
             response.clear();
@@ -104,6 +107,7 @@ impl Transport {
                 return Err(closed());
             }
         }
+        self.expected = response.len() + response.len() / 16;
         Ok(serde_json::from_slice(&response)?)
     }
 

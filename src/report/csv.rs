@@ -21,12 +21,13 @@ impl Report {
             .into_iter()
             .chain((1..=places).map(|at| format!("of_{at}")));
         // Writing to memory can't fail.
-        let _ = writer.write_record(header.chain(["estimate", "low", "high", "se", "p", "note"].map(String::from)));
+        let _ = writer
+            .write_record(header.chain(["estimate", "low", "high", "se", "noise_se", "p", "note"].map(String::from)));
         for (at, table) in self.results.iter().enumerate() {
             for row in &table.rows {
                 let labels = (0..places).map(|place| row.of.get(place).map(|label| text(label)).unwrap_or_default());
-                let (se, p) = (Value::from(row.se), Value::from(row.p));
-                let numbers = [&row.estimate, &row.low, &row.high, &se, &p]
+                let [se, noise_se, p] = [row.se, row.noise_se, row.p].map(Value::from);
+                let numbers = [&row.estimate, &row.low, &row.high, &se, &noise_se, &p]
                     .map(|it| if it.is_null() { String::new() } else { it.to_string() });
                 let start = [(at + 1).to_string(), table.kind.into(), row.term.into()];
                 let _ = writer.write_record(

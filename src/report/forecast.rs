@@ -109,7 +109,7 @@ fn typical_sums(block: &Block, charter: &Charter, patients: f64) -> Vec<f64> {
     (0..length).map(|at| patients * mean * share(at % each) / groups as f64).collect()
 }
 
-fn typical_release(study: &Study, charter: &Charter, patients: f64) -> Result<Content> {
+pub fn typical_release(study: &Study, charter: &Charter, patients: f64) -> Result<Content> {
     let Allocation { mechanism, blocks, models, .. } = Allocation::new(study, charter)?;
     let part = |kind: Kind, noise: &Noise, values: Vec<f64>| Part {
         kind,

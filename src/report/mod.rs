@@ -104,9 +104,9 @@ pub struct Table {
     pub family: Option<Family>,
     pub columns: Vec<String>,
     pub rows: Vec<Row>,
-    /// Of the `coef` rows, in their order.
+    /// Of the `coef` rows, in their order, and null where either is.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub covariance: Option<Vec<Vec<f64>>>,
+    pub covariance: Option<Vec<Vec<Option<f64>>>>,
 }
 
 /// An estimate and its 95% interval, or why there is none.
@@ -199,8 +199,7 @@ impl Report {
                     let fit = Design::new(&content.study, at, charter)
                         .map(|design| Fit::new(design, parts).ok_or_else(misfit));
                     let (rows, covariance) = regression::rows(&released, regression, fit.transpose()?);
-                    table.covariance = covariance.map(|it| (0..it.size).map(|row| it.row(row).to_vec()).collect());
-                    table.family = Some(regression.family);
+                    (table.family, table.covariance) = (Some(regression.family), covariance);
                     rows
                 }
             };

@@ -31,7 +31,11 @@ fn names(released: &Released, regression: &Regression) -> Vec<Vec<String>> {
 }
 
 /// The rows, and the covariance of the coefficients.
-pub fn rows(released: &Released, regression: &Regression, fit: Option<Fit>) -> (Vec<Row>, Option<Matrix>) {
+pub fn rows(
+    released: &Released,
+    regression: &Regression,
+    fit: Option<Fit>,
+) -> (Vec<Row>, Option<Vec<Vec<Option<f64>>>>) {
     let (mut rows, names) = (released.counts(&[]), names(released, regression));
     let count = released.tallies(&released.cohort.block([], &[]))[0];
     let squares = (regression.family == Family::Linear).then(|| Squares::new(released, regression));
@@ -72,7 +76,12 @@ pub fn rows(released: &Released, regression: &Regression, fit: Option<Fit>) -> (
             None => Row::new("penalised_coef", of.clone(), Err(UNDETERMINED)),
         }));
     }
-    (rows, fitted.ok().map(|fitted| fitted.covariance))
+    let covariance = |Fitted { coefficients, covariance }: Fitted| {
+        let entry =
+            |a: usize, b: usize| coefficients[a].as_ref().and(coefficients[b].as_ref()).map(|_| covariance[[a, b]]);
+        (0..names.len()).map(|a| (0..names.len()).map(|b| entry(a, b)).collect()).collect()
+    };
+    (rows, fitted.ok().map(covariance))
 }
 
 /// The sums of products of the intercept, the features and the outcome, on the scale of the release.

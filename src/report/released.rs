@@ -16,7 +16,7 @@ pub struct Released<'a> {
     pub content: &'a Content,
     pub charter: &'a Charter,
     pub options: &'a Options,
-    pub cohort: Cohort,
+    pub cohort: std::rc::Rc<Cohort>,
     /// Each with the number of the sums before it.
     blocks: BTreeMap<Block, (usize, &'a Part, Vec<Tally>)>,
     /// A source of error that no sum has.

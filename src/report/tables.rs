@@ -73,7 +73,9 @@ pub fn table(released: &Released, columns: &[Variable]) -> Result<Vec<Row>> {
     let (labels, crude) = (columns[exposure].labels(released.charter), counts.crude());
     rows.push(Row::test("independence", independence(&crude)));
     if sides[outcome] == 2 {
-        rows.extend(contrasts(&crude, &labels).into_iter().chain(diagnosis(&crude, &labels)));
+        // A missing result is no result.
+        let results = labels.len() - columns[exposure].missing.iter().len();
+        rows.extend(contrasts(&crude, &labels).into_iter().chain(diagnosis(&crude[..results], &labels[..results])));
         if !strata.is_empty() {
             rows.extend(counts.mantel_haenszel(&labels).into_iter().chain(counts.standardised(released, &labels)?));
         }

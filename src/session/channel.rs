@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use weft_protocols::random::{Seed, hash};
 use weft_protocols::{MAX_SITES, Site};
 
-use super::envelope::{Direction, Envelope, Header, MAX_OVERHEAD, Nonce, SEAL_BYTES, VERSION};
+use super::envelope::{Direction, Envelope, Header, MAX_OVERHEAD, Nonce, Received, SEAL_BYTES, VERSION};
 use crate::charter::Charter;
 use crate::error::{Result, error, require};
 use crate::identity::{Digest, Identity, PublicKey};
@@ -149,39 +149,37 @@ impl Channels {
         let transcript =
             self.transcript().ok_or_else(|| error!(CorruptState, "nothing is sent before the handshake ends"))?;
         let header = self.next_header(to);
-        let plain = if header.seq == 1 { &[&transcript, bytes].concat() } else { bytes };
-        let body = header.seal(&mut self.peers[to].outgoing, nonce, plain)?;
+        let start = if header.seq == 1 { &transcript[..] } else { &[] };
+        let body = header.seal(&mut self.peers[to].outgoing, nonce, [start, bytes])?;
         Ok(header.sign(identity, &body))
     }
 
     /// Takes an inbox sorted by sender and sequence number, and returns each sender's bytes. After an error this
     /// value must be dropped.
-    pub fn receive(&mut self, inbox: &[Envelope]) -> Result<Vec<(Site, Vec<u8>)>> {
+    pub fn receive<'a>(&mut self, inbox: &'a mut [Received]) -> Result<Vec<(Site, &'a [u8])>> {
         let (mut hellos, mut sealed) = (Vec::<(&Header, Hello)>::new(), Vec::new());
         let senders = inbox.iter().map(|envelope| self.check_header(&envelope.header)).collect::<Result<Vec<_>>>()?;
-        let (bytes, limit) =
-            (1 + inbox.iter().map(|envelope| envelope.json_bytes() + 1).sum::<usize>(), self.max_bytes);
+        let (bytes, limit) = (1 + inbox.iter().map(|envelope| envelope.json_bytes + 1).sum::<usize>(), self.max_bytes);
         require!(bytes <= limit, TooLarge, "the inbox has {bytes} bytes, and `max_bytes` is {limit}");
-        for (envelope, site) in inbox.iter().zip(senders) {
-            let header = &envelope.header;
-            if header.seq == 0 {
+        for (envelope, site) in inbox.iter_mut().zip(senders) {
+            if envelope.header.seq == 0 {
                 require!(hellos.len() < MAX_SITES, BadEnvelope, "there are more first envelopes than sites");
-                let (body, _) = envelope.verify(|body| Some(PublicKey(Hello::from_bytes(body)?.key)))?;
-                hellos.extend(Hello::from_bytes(&body).map(|hello| (header, hello)));
+                let (header, body) = envelope.verify(|body| Some(PublicKey(Hello::from_bytes(body)?.key)))?;
+                hellos.extend(Hello::from_bytes(body).map(|hello| (header, hello)));
             } else {
-                let site = site.ok_or_else(|| header.refuse("is from no site of the charter"))?;
-                let carried =
-                    hellos.iter().find(|(first, _)| first.from == header.from).map(|(_, hello)| PublicKey(hello.key));
-                sealed.push((site, header, envelope.verify(|_| carried.or(Some(self.peers[site].pinned)))?.0));
+                let site = site.ok_or_else(|| envelope.header.refuse("is from no site of the charter"))?;
+                let first = hellos.iter().find(|(first, _)| first.from == envelope.header.from);
+                let key = first.map_or(self.peers[site].pinned, |(_, hello)| PublicKey(hello.key));
+                sealed.push((site, envelope.verify(|_| Some(key))?));
             }
         }
         self.accept(&hellos)?;
         let mut streams = Vec::new();
-        for (site, header, body) in sealed {
-            let mut bytes = header.unseal(&mut self.peers[site].incoming, &body)?;
+        for (site, (header, body)) in sealed {
+            let mut bytes = header.unseal(&mut self.peers[site].incoming, body)?;
             if header.seq == 1 {
-                self.peers[site].transcript = Some(*bytes.first_chunk().ok_or_else(|| header.refuse("is too short"))?);
-                bytes.drain(..TRANSCRIPT_BYTES);
+                let (transcript, rest) = bytes.split_first_chunk().ok_or_else(|| header.refuse("is too short"))?;
+                (self.peers[site].transcript, bytes) = (Some(*transcript), rest);
             }
             streams.push((site, bytes));
         }

@@ -1,7 +1,6 @@
 //! The envelope: what the analyst relays, and what a site signs.
 
-use aes_gcm::aead::{Aead, Payload};
-use aes_gcm::{Aes256Gcm, KeyInit};
+use aes_gcm::{AeadInOut, Aes256Gcm, KeyInit};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use weft_protocols::random::hash;
@@ -37,7 +36,7 @@ pub struct Envelope {
     pub sig: String,
 }
 
-/// Read field by field, since `flatten` would buffer whatever else a relay puts in an envelope.
+// Read field by field, since `flatten` would buffer whatever else a relay puts in an envelope.
 #[derive(Deserialize, JsonSchema)]
 struct Flat {
     v: u64,
@@ -87,28 +86,37 @@ impl Header {
         )
     }
 
-    fn signed(&self, body: &[u8]) -> Digest {
-        hash("weft envelope", &[&self.digest(), blake3::hash(body).as_bytes()])
+    fn signed(&self, body: &Digest) -> Digest {
+        hash("weft envelope", &[&self.digest(), body])
     }
 
     pub fn sign(self, identity: &Identity, body: &[u8]) -> Envelope {
-        Envelope { sig: to_base64(&identity.sign(&self.signed(body))), body: to_base64(body), header: self }
+        Envelope {
+            sig: to_base64(&identity.sign(&self.signed(blake3::hash(body).as_bytes()))),
+            body: to_base64(body),
+            header: self,
+        }
     }
 
-    pub fn seal(&self, direction: &mut Direction, nonce: Nonce, msg: &[u8]) -> Result<Vec<u8>> {
-        let (cipher, aad) = direction.cipher(self);
-        let sealed = cipher.encrypt(&nonce.into(), Payload { msg, aad: &aad });
-        let body = [&nonce[..], &sealed.map_err(|_| error!(TooLarge, "a message is too long to seal"))?].concat();
+    pub fn seal(&self, direction: &mut Direction, nonce: Nonce, parts: [&[u8]; 2]) -> Result<Vec<u8>> {
+        let ((cipher, aad), mut body) =
+            (direction.cipher(self), [&nonce, parts[0], parts[1], &[0; TAG_BYTES]].concat());
+        let end = body.len() - TAG_BYTES;
+        let tag = cipher.encrypt_inout_detached(&nonce.into(), &aad, (&mut body[NONCE_BYTES..end]).into());
+        body[end..].copy_from_slice(&tag.map_err(|_| error!(TooLarge, "a message is too long to seal"))?);
         direction.follow(&body);
         Ok(body)
     }
 
-    pub fn unseal(&self, direction: &mut Direction, body: &[u8]) -> Result<Vec<u8>> {
-        let (nonce, msg): (&Nonce, _) = body.split_first_chunk().ok_or_else(|| self.refuse("is too short"))?;
+    /// Decrypts in place, and returns the part that is plaintext.
+    pub fn unseal<'a>(&self, direction: &mut Direction, body: &'a mut [u8]) -> Result<&'a [u8]> {
         let (cipher, aad) = direction.cipher(self);
         direction.follow(body);
-        let opened = cipher.decrypt(nonce.into(), Payload { msg, aad: &aad });
-        opened.map_err(|_| self.refuse("was sealed in another session or run of this name"))
+        let parts = body.split_first_chunk_mut().and_then(|(nonce, rest)| Some((nonce, rest.split_last_chunk_mut()?)));
+        let (nonce, (text, tag)): (&mut Nonce, (_, &mut [u8; TAG_BYTES])) =
+            parts.ok_or_else(|| self.refuse("is too short"))?;
+        let opened = cipher.decrypt_inout_detached(&(*nonce).into(), &aad, text.into(), &(*tag).into());
+        opened.map(|()| &*text).map_err(|_| self.refuse("was sealed in another session or run of this name"))
     }
 
     pub fn refuse(&self, cause: impl std::fmt::Display) -> Error {
@@ -116,15 +124,64 @@ impl Header {
     }
 }
 
-impl Envelope {
-    /// The body and the key that signed it, which `key_for` picks given the body.
-    pub fn verify(&self, key_for: impl FnOnce(&[u8]) -> Option<PublicKey>) -> Result<(Vec<u8>, PublicKey)> {
-        let decoded = from_base64(&self.body).zip(from_base64(&self.sig));
-        let (body, signature) = decoded.ok_or_else(|| self.header.refuse("is not in base64url"))?;
-        let key = key_for(&body).filter(|key| key.verifies(&self.header.signed(&body), &signature));
-        Ok((body, key.ok_or_else(|| self.header.refuse("has a bad signature"))?))
+/// An envelope whose body has been decoded and hashed, once, but not yet checked.
+pub struct Received {
+    pub header: Header,
+    pub json_bytes: usize,
+    /// None unless both are base64url.
+    decoded: Option<(Vec<u8>, Vec<u8>)>,
+    body_digest: Digest,
+}
+
+impl From<Envelope> for Received {
+    fn from(envelope: Envelope) -> Received {
+        let decoded = from_base64(&envelope.body).zip(from_base64(&envelope.sig));
+        let body_digest = decoded.as_ref().map_or(Digest::default(), |(body, _)| blake3::hash(body).into());
+        Received { json_bytes: envelope.json_bytes(), header: envelope.header, decoded, body_digest }
+    }
+}
+
+impl Received {
+    pub fn digest(&self) -> Digest {
+        let signature = self.decoded.as_ref().map_or(&[][..], |(_, signature)| signature);
+        hash("weft received envelope", &[&self.header.signed(&self.body_digest), signature])
     }
 
+    /// The body, if it is signed by the key that `key_for` picks given the body.
+    pub fn verify(&mut self, key_for: impl FnOnce(&[u8]) -> Option<PublicKey>) -> Result<(&Header, &mut [u8])> {
+        let Received { header, decoded, body_digest, .. } = self;
+        let (body, signature) = decoded.as_mut().ok_or_else(|| header.refuse("is not in base64url"))?;
+        let signed = key_for(body).is_some_and(|key| key.verifies(&header.signed(body_digest), signature));
+        if signed { Ok((header, body)) } else { Err(header.refuse("has a bad signature")) }
+    }
+}
+
+/// Puts envelopes into the empty list that starts at `place` in some JSON. A JSON writer would take longer to look
+/// through a body for characters to escape than it takes to seal it.
+pub fn splice(json: &[u8], place: usize, envelopes: &[Envelope]) -> Vec<u8> {
+    let mut spliced =
+        Vec::with_capacity(json.len() + envelopes.iter().map(|one| one.json_bytes() + 1).sum::<usize>() + 1);
+    spliced.extend(&json[..=place]);
+    for (at, Envelope { header, body, sig }) in envelopes.iter().enumerate() {
+        spliced.extend(b",".iter().filter(|_| at > 0));
+        // Neither these types nor memory can fail.
+        let _ = serde_json::to_writer(&mut spliced, header);
+        spliced.pop();
+        for (key, text) in [(r#","body":"#, body), (r#","sig":"#, sig)] {
+            spliced.extend(key.as_bytes());
+            if text.bytes().fold(true, |plain, byte| plain & (byte > b'"') & (byte != b'\\')) {
+                [b"\"", text.as_bytes(), b"\""].iter().for_each(|part| spliced.extend_from_slice(part));
+            } else {
+                let _ = serde_json::to_writer(&mut spliced, text);
+            }
+        }
+        spliced.push(b'}');
+    }
+    spliced.extend(&json[place + 1..]);
+    spliced
+}
+
+impl Envelope {
     /// The length of its compact JSON, if nothing in it needs escaping.
     pub fn json_bytes(&self) -> usize {
         let Header { v, session, from, to, seq } = &self.header;

@@ -10,6 +10,7 @@ mod store;
 
 use channel::{Channels, Established, Terms};
 use envelope::Envelope;
+use request::Parsed;
 pub use request::{DEFAULT_MAX_BYTES, MAX_REQUEST_BYTES, MAX_RESULT_BYTES, MIN_MAX_BYTES, Request, Response, Status};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -86,8 +87,7 @@ pub struct Reply {
 
 impl From<Response> for Reply {
     fn from(response: Response) -> Reply {
-        // Its types can't fail to serialise.
-        Reply { json: serde_json::to_vec(&response).unwrap_or_default(), failed: response.error.is_some() }
+        Reply { failed: response.error.is_some(), json: response.into_json() }
     }
 }
 
@@ -111,10 +111,10 @@ struct Live {
 
 /// Answers one request. A refusal goes into the log.
 pub fn respond<J: Job>(home: &Home, request: &[u8]) -> Result<Reply> {
-    let request = Request::parse(request, J::MAX_JOB_BYTES);
+    let request = Parsed::parse(request, J::MAX_JOB_BYTES);
     let session = request.as_ref().ok().map(|request| request.session.clone());
     request
-        .and_then(|request| answer::<J>(home, &request))
+        .and_then(|request| answer::<J>(home, request))
         .inspect_err(|error| refuse::<J>(home, session.as_deref(), error))
 }
 
@@ -126,10 +126,10 @@ pub fn refuse<J: Job>(home: &Home, session: Option<&str>, error: &Error) {
     let _ = home.record_free("refusal", details);
 }
 
-fn answer<J: Job>(home: &Home, request: &Request) -> Result<Reply> {
+fn answer<J: Job>(home: &Home, request: Parsed) -> Result<Reply> {
     require!(!home.is_paused()?, NotAllowed, "the custodian of {:?} has paused it", home.identity.name);
-    let unknown =
-        || error!(UnknownSession, "`{}` has no session {:?} here; it may have expired", J::COMMAND, request.session);
+    let name = request.session.clone();
+    let unknown = || error!(UnknownSession, "`{}` has no session {name:?} here; it may have expired", J::COMMAND);
     let path = match home.find_session(J::COMMAND, &request.session)? {
         Some(path) => path,
         None if request.turn == 0 => home.make_session(J::COMMAND, &request.session)?,
@@ -142,7 +142,7 @@ fn answer<J: Job>(home: &Home, request: &Request) -> Result<Reply> {
     let last: Last =
         codec::decode(&last).ok().filter(|last: &Last| last.version == PROTOCOL_VERSION).ok_or_else(unknown)?;
     if request.turn == last.turn && request.digest() == last.request {
-        let reply = Reply { json: store.required("response")?, failed: last.failed };
+        let reply = Reply { json: store.response(last.turn)?, failed: last.failed };
         // The first answer may have been cut short before the file was scrubbed.
         return if last.ended { close::<J>(home, &mut store, &request.session).map(|()| reply) } else { Ok(reply) };
     }
@@ -158,14 +158,14 @@ fn answer<J: Job>(home: &Home, request: &Request) -> Result<Reply> {
     take_turn::<J>(home, &mut store, request)
 }
 
-fn take_turn<J: Job>(home: &Home, store: &mut Store, request: &Request) -> Result<Reply> {
+fn take_turn<J: Job>(home: &Home, store: &mut Store, mut request: Parsed) -> Result<Reply> {
     let mut random = Random::new(fresh()?);
     let (mut live, mut outbox) = match request.turn {
-        0 => begin::<J>(home, store, request, &mut random)?,
+        0 => begin::<J>(home, store, &request, &mut random)?,
         _ => (codec::decode(&store.required("state")?)?, vec![]),
     };
-    for (from, bytes) in live.channels.receive(&request.inbox)? {
-        live.runner.deliver(store, from, &bytes)?;
+    for (from, bytes) in live.channels.receive(&mut request.inbox)? {
+        live.runner.deliver(store, from, bytes)?;
     }
     // Turn 0 has already used the outbox, for its hellos.
     if request.turn > 0
@@ -203,7 +203,7 @@ fn take_turn<J: Job>(home: &Home, store: &mut Store, request: &Request) -> Resul
     let last =
         Last { version: PROTOCOL_VERSION, turn: request.turn, request: request.digest(), failed: reply.failed, ended };
     store.set_record("last", &codec::encode(&last)?)?;
-    store.set_record("response", &reply.json)?;
+    store.set_response(request.turn, &reply.json, !ended)?;
     if ended {
         close::<J>(home, store, &request.session)?
     } else {
@@ -216,7 +216,7 @@ fn take_turn<J: Job>(home: &Home, store: &mut Store, request: &Request) -> Resul
 fn begin<J: Job>(
     home: &Home,
     store: &mut Store,
-    request: &Request,
+    request: &Parsed,
     random: &mut Random,
 ) -> Result<(Live, Vec<Envelope>)> {
     let job = request.job.as_ref().ok_or_else(|| error!(BadRequest, "turn 0 needs a `job`"))?;

@@ -6,7 +6,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use weft_protocols::io::Progress;
 
-use super::envelope::Envelope;
+use super::envelope::{Envelope, Received, splice};
 use crate::error::{Error, Result, error, require};
 use crate::identity::{Digest, check_name};
 use crate::syntax::parse_json;
@@ -20,6 +20,7 @@ pub const MAX_RESULT_BYTES: usize = 900_000_000;
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Request<Json = Value, Inbox = Vec<Envelope>> {
+    #[schemars(pattern("^[A-Za-z0-9_-]{1,64}$"))]
     pub session: String,
     pub turn: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -41,6 +42,7 @@ pub enum Status {
 
 /// Either `error`, or `status` and what goes with it.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("oneOf" = [{"required": ["error"]}, {"required": ["status", "outbox"]}]))]
 pub struct Response {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
@@ -57,45 +59,63 @@ pub struct Response {
 }
 
 /// The bytes that a site has sent or used, of those that it will.
-#[derive(Serialize, JsonSchema)]
-#[serde(remote = "Progress")]
+#[derive(JsonSchema)]
 #[schemars(rename = "Progress")]
+#[expect(dead_code, reason = "it only describes a type of another crate")]
 struct ProgressFields {
     stage: String,
     done: u64,
     total: u64,
 }
 
+/// A request as a site takes it.
+pub type Parsed = Request<Value, Vec<Received>>;
+
 impl Request {
+    /// On one line.
+    pub fn into_json(mut self) -> Vec<u8> {
+        let inbox = std::mem::take(&mut self.inbox);
+        // Its types can't fail to serialise, and only a number can follow the inbox.
+        let json = serde_json::to_vec(&self).unwrap_or_default();
+        splice(&json, json.iter().rposition(|&byte| byte == b'[').unwrap_or_default(), &inbox)
+    }
+}
+
+impl Parsed {
     /// Sizes are checked on the text, before it is built into values that take many times the memory. The inbox
     /// comes out sorted, since its order means nothing.
-    pub fn parse(bytes: &[u8], max_job_bytes: usize) -> Result<Request> {
+    pub fn parse(bytes: &[u8], max_job_bytes: usize) -> Result<Parsed> {
         let mut reader = serde_json::Deserializer::from_slice(bytes);
-        let Request { session, turn, job, input, inbox, max_bytes }: Request<&RawValue, Option<&RawValue>> =
-            serde_path_to_error::deserialize(&mut reader)
-                .map_err(|cause| error!(BadRequest, "malformed request: {cause}"))?;
+        let malformed =
+            |cause: serde_path_to_error::Error<serde_json::Error>| match cause.path().to_string().starts_with("inbox[")
+            {
+                true if cause.inner().is_data() => error!(BadEnvelope, "malformed envelope: {cause}"),
+                _ => error!(BadRequest, "malformed request: {cause}"),
+            };
+        let Request { session, turn, job, input, inbox, max_bytes }: Request<&RawValue, Option<Vec<Envelope>>> =
+            serde_path_to_error::deserialize(&mut reader).map_err(malformed)?;
         reader.end().map_err(|cause| error!(BadRequest, "malformed request: {cause}"))?;
         check_name("session", &session)?;
         let job_bytes: usize = job.iter().chain(&input).map(|json| json.get().len()).sum();
         require!(job_bytes <= max_job_bytes, TooLarge, "`job` and `input` take at most {max_job_bytes} bytes");
         let [job, input] = [job, input].map(|json| json.map(|json| parse_json(json.get())).transpose());
-        let inbox = inbox.map_or("[]", RawValue::get);
-        require!(inbox.starts_with('['), BadRequest, "`inbox` must be a list");
-        let mut inbox: Vec<Envelope> =
-            serde_json::from_str(inbox).map_err(|cause| error!(BadEnvelope, "malformed envelope: {cause}"))?;
+        let mut inbox = inbox.unwrap_or_default();
         inbox.sort();
-        Ok(Request { session, turn, job: job?, input: input?, inbox, max_bytes })
+        Ok(Request {
+            session,
+            turn,
+            job: job?,
+            input: input?,
+            inbox: inbox.into_iter().map(Received::from).collect(),
+            max_bytes,
+        })
     }
 
     /// The same for two requests that mean the same.
     pub fn digest(&self) -> Digest {
         let mut hasher = blake3::Hasher::new();
         let max_bytes = self.max_bytes.or((self.turn == 0).then_some(DEFAULT_MAX_BYTES));
-        let inbox: Vec<_> = self
-            .inbox
-            .iter()
-            .map(|one| (&one.header, *blake3::hash(one.body.as_bytes()).as_bytes(), &one.sig))
-            .collect();
+        let inbox: Vec<Digest> = self.inbox.iter().map(Received::digest).collect();
         // Neither these types nor a hasher can fail.
         let _ = serde_json::to_writer(
             std::io::BufWriter::new(&mut hasher),
@@ -106,6 +126,17 @@ impl Request {
 }
 
 impl Response {
+    /// On one line.
+    pub fn into_json(mut self) -> Vec<u8> {
+        let outbox = self.outbox.as_mut().map(std::mem::take);
+        // Its types can't fail to serialise, and only the status comes before the outbox.
+        let json = serde_json::to_vec(&self).unwrap_or_default();
+        match outbox.filter(|outbox| !outbox.is_empty()) {
+            Some(outbox) => splice(&json, json.iter().position(|&byte| byte == b'[').unwrap_or_default(), &outbox),
+            None => json,
+        }
+    }
+
     pub fn failure(error: Error) -> Response {
         Response { error: Some(error), ..Response::default() }
     }

@@ -1,14 +1,16 @@
 //! One session's file. A turn is one transaction, so it happens entirely or not at all.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{Read, Write};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OptionalExtension};
 use weft_protocols::io::Blobs;
 
 use crate::error::{Result, error, require};
-use crate::home::connect;
+use crate::home::{SPOOLS, connect};
 
 /// Blobs are cut into pages, so that a turn touches only what it moves.
 const PAGE: usize = 64 << 10;
@@ -19,6 +21,7 @@ type Key = (String, i64);
 
 pub struct Store {
     database: Connection,
+    path: PathBuf,
     /// Pages and whether they changed. One that is written and discarded within a turn never reaches the disk.
     cache: BTreeMap<Key, (Vec<u8>, bool)>,
 }
@@ -32,7 +35,7 @@ impl Store {
              BEGIN IMMEDIATE;
              CREATE TABLE IF NOT EXISTS pages (name TEXT, page INTEGER, checksum BLOB, data BLOB, PRIMARY KEY (name, page))",
         )?;
-        Ok(Store { database, cache: BTreeMap::new() })
+        Ok(Store { database, path: path.into(), cache: BTreeMap::new() })
     }
 
     fn fetch(&self, (name, page): &Key) -> Result<Vec<u8>> {
@@ -58,6 +61,39 @@ impl Store {
         self.discard(name, usize::MAX)?;
         self.write(name, 0, &data.len().to_le_bytes())?;
         Ok(self.write(name, LENGTH, data)?)
+    }
+
+    fn spool(&self, turn: u64) -> Result<File> {
+        let opened = File::options().read(true).write(true).open(self.path.with_extension(SPOOLS[turn as usize % 2]));
+        opened.map_err(|cause| error!(UnknownSession, "the session's files are gone: {cause}"))
+    }
+
+    /// A long response goes into a file of its own, since SQLite would write it twice. Odd and even turns have one
+    /// each, so the last response stays whole until this turn commits. It holds only envelopes.
+    pub fn set_response(&mut self, turn: u64, json: &[u8], running: bool) -> Result<()> {
+        if json.len() < PAGE || !running {
+            return self.set_record("response", json);
+        }
+        let mut file = self.spool(turn)?;
+        file.write_all(json)
+            .and_then(|()| file.sync_data())
+            .map_err(|cause| error!(Busy, "the site's disk is full or failing; nothing was lost: {cause}"))?;
+        self.set_record("response", &[&[0][..], &json.len().to_le_bytes(), blake3::hash(json).as_bytes()].concat())
+    }
+
+    pub fn response(&mut self, turn: u64) -> Result<Vec<u8>> {
+        let record = self.required("response")?;
+        let Some((length, checksum)) = record.strip_prefix(&[0]).and_then(<[u8]>::split_first_chunk) else {
+            return Ok(record);
+        };
+        let mut json = vec![0; usize::from_le_bytes(*length)];
+        let read = self.spool(turn)?.read_exact(&mut json);
+        require!(
+            read.is_ok() && blake3::hash(&json) == *checksum,
+            CorruptState,
+            "the session's last response is damaged"
+        );
+        Ok(json)
     }
 
     fn page(&mut self, name: &str, page: usize) -> Result<&mut (Vec<u8>, bool)> {
@@ -94,6 +130,8 @@ impl Store {
 
     /// After a commit: rewrites the file with what is left in it, so that no freed page keeps a secret.
     pub fn scrub(&self) -> Result<()> {
+        // They hold no secret, and go with the session at the latest.
+        SPOOLS.iter().for_each(|spool| drop(std::fs::remove_file(self.path.with_extension(spool))));
         Ok(self.database.execute_batch("VACUUM")?)
     }
 }

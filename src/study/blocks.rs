@@ -2,6 +2,7 @@
 //! table. A patient is in at most one cell, so the whole block has the sensitivity of one sum.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use super::noise::{Group, Kind};
 use super::{Family, Question, Regression, Study, Survival, Variable};
@@ -85,12 +86,13 @@ pub enum Shape {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Block {
-    pub cohort: Cohort,
     /// The last varies fastest.
     pub axes: Vec<Axis>,
     /// Sorted. With none, the block counts patients.
     pub factors: Vec<Variable>,
     pub shape: Shape,
+    /// Last, since it takes longest to compare.
+    pub cohort: Rc<Cohort>,
 }
 
 /// The pairs of `count` things, in the order of their products.
@@ -110,7 +112,7 @@ pub fn cells(sides: &[usize]) -> impl Iterator<Item = Vec<usize>> {
 }
 
 impl Cohort {
-    pub fn of(question: &Question) -> Cohort {
+    pub fn of(question: &Question) -> Rc<Cohort> {
         // Whether a number is missing doesn't depend on how it is clipped or transformed.
         let present = |variable: &Variable| match variable.is_categorical() || variable.since.is_some() {
             true => Axis::Cells(variable.clone()),
@@ -127,14 +129,14 @@ impl Cohort {
             cohort.required.insert(Axis::Time(time.clone()));
             cohort.ordered = entry.map(|entry| [entry.clone(), time.clone()]);
         }
-        cohort
+        Rc::new(cohort)
     }
 
     pub fn variables(&self) -> Vec<&Variable> {
         self.required.iter().map(Axis::variable).collect()
     }
 
-    pub fn block<'a>(&self, by: impl IntoIterator<Item = &'a Variable>, factors: &[&Variable]) -> Block {
+    pub fn block<'a>(self: &Rc<Self>, by: impl IntoIterator<Item = &'a Variable>, factors: &[&Variable]) -> Block {
         let mut factors: Vec<Variable> = factors.iter().copied().cloned().collect();
         factors.sort();
         Block {
@@ -164,7 +166,7 @@ pub fn of(question: &Question) -> Vec<Block> {
     }
 }
 
-fn curves(Survival { time, event, by, entry, .. }: &Survival, cohort: Cohort) -> Vec<Block> {
+fn curves(Survival { time, event, by, entry, .. }: &Survival, cohort: Rc<Cohort>) -> Vec<Block> {
     let (intervals, mut exits) = (time.breaks.len() - 1, cohort.block(by, &[]));
     let entries = entry.iter().map(|entry| {
         let mut entries = Block { shape: Shape::Entries { intervals }, ..exits.clone() };
@@ -180,14 +182,14 @@ fn curves(Survival { time, event, by, entry, .. }: &Survival, cohort: Cohort) ->
 }
 
 /// The block that holds the sum of the product of some variables, each a number or an indicator of a level.
-pub fn product<'a>(cohort: &Cohort, variables: impl IntoIterator<Item = &'a Variable>) -> Block {
+pub fn product<'a>(cohort: &Rc<Cohort>, variables: impl IntoIterator<Item = &'a Variable>) -> Block {
     let (mut by, factors): (Vec<&Variable>, Vec<&Variable>) = variables.into_iter().partition(|it| it.is_categorical());
     by.sort();
     by.dedup();
     cohort.block(by, &factors)
 }
 
-fn gram(regression: &Regression, cohort: &Cohort) -> Vec<Block> {
+fn gram(regression: &Regression, cohort: &Rc<Cohort>) -> Vec<Block> {
     let variables: Vec<Option<&Variable>> =
         [None].into_iter().chain(regression.terms.iter().chain(&regression.outcome).map(Some)).collect();
     let squares =

@@ -20,7 +20,7 @@ pub const FORMAT: u64 = 1;
 #[serde(deny_unknown_fields)]
 pub struct Release {
     /// A [`Content`]. It is signed as it stands, so that nothing in it goes unsigned.
-    #[schemars(with = "Content")]
+    #[schemars(with = "Content", description = "It is signed as it stands.")]
     pub content: Value,
     pub signatures: BTreeMap<String, String>,
 }

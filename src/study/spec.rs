@@ -19,6 +19,7 @@ pub const MAX_FILTERS: usize = 64;
 pub const MAX_SUMS: usize = 100_000;
 /// A curve's intervals take time in proportion to the square of its counts.
 pub const MAX_SURVIVAL_SUMS: usize = 5000;
+pub const MAX_PARTS: usize = 2000;
 pub const MAX_MODELS: usize = 4;
 /// Every ledger keeps it for good.
 pub const MAX_CANONICAL_BYTES: usize = 1 << 18;
@@ -67,12 +68,18 @@ impl Study {
         require!(*epsilon <= *most, NotAllowed, "the study asks for epsilon {epsilon}, and the charter allows {most}");
         check_epsilon("epsilon", epsilon)?;
 
+        let is_default = study.population.is_none();
         let population = study.population.get_or_insert_with(|| default_population(charter));
         population.sort();
         population.dedup();
         population.iter().try_for_each(|site| charter.site(site).map(drop)).map_err(|cause| cause.at("population"))?;
         require!(!population.is_empty(), BadRequest, "`population` must name at least one site");
 
+        require!(
+            study.filters.len() <= MAX_FILTERS,
+            TooLarge,
+            "a study has at most {MAX_FILTERS} conditions in `where`"
+        );
         let conditions: Result<Vec<_>> = study.filters.into_iter().map(|filter| filter.conditions(charter)).collect();
         let conditions: BTreeSet<_> = conditions.map_err(|cause| cause.at("where"))?.into_iter().flatten().collect();
         require!(conditions.len() <= MAX_FILTERS, TooLarge, "a study has at most {MAX_FILTERS} conditions in `where`");
@@ -88,22 +95,36 @@ impl Study {
             });
             checked.map_err(|cause| cause.at(format_args!("statistics[{at}]")))?;
         }
+        let mut variables = study.statistics.iter().flat_map(|statistic| statistic.question.variables());
+        let site = |variable: &Variable| &charter.columns[&variable.column].site;
+        if let Some(end) = variables
+            .find(|it| is_default && it.censor.is_some() && it.spans_sites(charter) && study.requires(site(it)))
+        {
+            return Err(error!(
+                BadRequest,
+                "give a `population`: if {:?} lists only those with an event, leave it out",
+                site(end)
+            ));
+        }
         study.check_size(charter).map(|()| study)
     }
 
-    /// To require a site that lists only cases is to filter on its columns.
+    /// To require a site is to filter on each column whose value follows from being absent there.
     fn selecting_columns(&self, charter: &Charter) -> BTreeSet<String> {
-        let listed = self.population().iter().filter(|site| lists_cases(site, charter));
-        let implied = listed.flat_map(|site| charter.columns_of(site)).map(|(name, _)| name.into());
+        let columns = self.population().iter().flat_map(|site| charter.columns_of(site));
+        let implied = columns.filter(|(_, column)| column.absent().is_some()).map(|(name, _)| name.into());
         self.filters.iter().flat_map(|filter| filter.column.columns().cloned()).chain(implied).collect()
     }
 
     fn check_size(&self, charter: &Charter) -> Result<()> {
         let bytes = canonical(self).len();
         require!(bytes <= MAX_CANONICAL_BYTES, TooLarge, "a study in full has at most {MAX_CANONICAL_BYTES} bytes");
-        let (mut sums, mut curves, mut models) = (0usize, 0usize, 0);
+        let (mut sums, mut curves, mut models, mut parts) = (0usize, 0usize, 0, 0);
         for Statistic { question, .. } in &self.statistics {
-            let own = blocks::of(question).iter().map(|block| block.length(charter)).fold(0, usize::saturating_add);
+            let blocks = blocks::of(question);
+            parts += blocks.len();
+            require!(parts <= MAX_PARTS, TooLarge, "a study releases at most {MAX_PARTS} parts");
+            let own = blocks.iter().map(|block| block.length(charter)).fold(0, usize::saturating_add);
             sums = sums.saturating_add(own);
             curves += if matches!(question, Question::Survival(_)) { own } else { 0 };
             models += question.model().iter().len();

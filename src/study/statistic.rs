@@ -20,8 +20,9 @@ pub const MAX_INTERVALS: usize = 120;
 pub const MAX_GROUPS: usize = 12;
 pub const MAX_CAUSES: usize = 5;
 
-/// The question gets every field but the weight, and refuses those that it doesn't know.
+// The question gets every field but the weight, and refuses those that it doesn't know.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("unevaluatedProperties" = false))]
 pub struct Statistic {
     /// How much its error counts against the others'. The default is 1.
     #[serde(skip_serializing_if = "Option::is_none")]

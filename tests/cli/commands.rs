@@ -20,6 +20,12 @@ fn the_demo_prints_estimates_beside_the_pooled_truth() {
         );
     }
     assert!(printed.contains("MB in") && printed.contains("rounds"));
+    // R's glm gives 0.4791 on the pooled files.
+    let last: Vec<&str> = printed.lines().last().unwrap().split_whitespace().collect();
+    assert!(
+        last[..3] == ["odds_ratio", "plan,", "deductible"] && (0.3..0.8).contains(&last[3].parse().unwrap()),
+        "{printed}"
+    );
 }
 
 #[test]
@@ -95,4 +101,13 @@ fn capabilities_lists_versions_commands_and_limits() {
             && listed["cpu_features"].is_array()
     );
     assert!(text(weft(&["capabilities", "--format", "text"], b"")).unwrap().contains("max_ring = 4096"));
+}
+
+#[cfg(unix)]
+#[test]
+fn bash_completes_commands() {
+    let script = text(weft(&["completions", "bash"], b"")).unwrap()
+        + "COMP_WORDS=(weft app); COMP_CWORD=1; _weft weft app weft; echo $COMPREPLY";
+    let output = std::process::Command::new("bash").args(["-c", &script]).output().unwrap();
+    assert_eq!(text(output).unwrap(), "approve\n");
 }

@@ -98,8 +98,13 @@ fn moments_span_further_sites_and_absent_values() {
     }
     let release =
         sites.study(&json!({"statistics": [{"type": "moments", "columns": ["x", "y", "stays"]}]})).unwrap().common();
-    // The three sums get 3/10 of ε, and the one with `absent` can change by its whole width: 4·2047/30.
-    assert_eq!(release["content"]["statistics"][0][1]["noise"], "272.934");
+    // A part with `stays` can change by its whole width, so it takes ∛4 shares of ε. Higher powers take a quarter.
+    let (wide, parts) = (4f64.cbrt(), &release["content"]["statistics"][0]);
+    let shares = 1.0 + 2.5 * (2.0 + wide) + (1.0 + 2.0 * wide);
+    for (part, sensitivity, share) in [(1, 2047.0, 1.0), (3, 4094.0, wide)] {
+        let scale: f64 = parts[part]["noise"].as_str().unwrap().parse().unwrap();
+        assert!((0.0..0.01).contains(&(scale - sensitivity * shares / share / 100.0)), "{scale}");
+    }
     let rows = &sites.report(&release)[0];
     let mean = |value: &dyn Fn([f64; 3]) -> f64| (0..900).map(|at| value(values(at))).sum::<f64>() / 900.0;
     let covariance = |i: usize, j: usize| mean(&|v| v[i] * v[j]) - mean(&|v| v[i]) * mean(&|v| v[j]);

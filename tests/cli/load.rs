@@ -246,3 +246,26 @@ fn load_says_what_it_did_and_the_snapshot_is_frozen() {
         .unwrap();
     assert_eq!(sites.ask(&json!({"statistics": [{"type": "count"}]}))[0]["n"]["estimate"], 2);
 }
+
+#[test]
+fn dates_load_the_same_however_they_are_written_or_are_refused_with_the_cause() {
+    let sites = Sites::new(&[9, 9], json!({"columns": {"on": {"site": "a", "bounds": ["2020-01-01", "2029-12-31"]}}}));
+    let load = |first: &str, second: &str, flags: &[&str]| {
+        sites.load("a", format!("id,on\n1,{first}\n2,{second}\n3,NaT\n"), flags)
+    };
+    load("2027-01-31", "2027-03-02", &[]).unwrap();
+    for (first, second, flag) in [
+        ("2027/1/31", "2027-03-02 14:05:00", "--dry-run"),
+        ("20270131", "2027-03-02T23:59:59+01:00", "--dry-run"),
+        ("31JAN2027", "02MAR2027:00:00:00", "--dry-run"),
+        ("31-Jan-2027", "2 March 2027", "--dry-run"),
+        ("31.01.2027", "02/03/2027", "--dates=dmy"),
+        ("1/31/2027 9:30", "3/2/2027", "--dates=mdy"),
+    ] {
+        assert_eq!(load(first, second, &[flag]).unwrap()["changed"], false, "{first}");
+    }
+    refused(load("2027-01-31", "02/03/2027", &[]), &["line 3", "--dates"]);
+    for wrong in ["2027-02-30", "46418", "31/01/27", "1/31/2027"] {
+        refused(load(wrong, "2027-03-02", &["--dates=dmy"]), &["line 2", "not a date"]);
+    }
+}

@@ -4,6 +4,7 @@ mod budget;
 mod charter;
 mod commands;
 mod compute;
+mod costs;
 #[cfg(target_os = "linux")]
 mod crashes;
 #[cfg(target_os = "linux")]

@@ -190,7 +190,11 @@ impl Sites {
     }
 
     pub fn session_files(&self, site: &str) -> Vec<PathBuf> {
-        std::fs::read_dir(self.path(&format!("{site}/sessions"))).unwrap().map(|entry| entry.unwrap().path()).collect()
+        let files =
+            std::fs::read_dir(self.path(&format!("{site}/sessions"))).unwrap().map(|entry| entry.unwrap().path());
+        let (databases, others): (Vec<_>, Vec<_>) = files.partition(|path| path.extension().unwrap() == "db");
+        assert!(others.iter().all(|other| databases.contains(&other.with_extension("db"))));
+        databases
     }
 
     pub fn call_with(&self, site: &str, command: &str, request: &[u8]) -> Result<Value, String> {
@@ -281,11 +285,14 @@ impl Sites {
         keyed(&serde_json::from_str(&self.analyse("report", release, &["--format", "json"]).unwrap()).unwrap())
     }
 
-    /// Through `weft run`, for a study that is too large to keep the envelopes of.
-    pub fn run_study(&self, study: &Value) -> Value {
-        let sites: Vec<String> = self.names.iter().map(|site| format!("--local={site}={}", self.path(site))).collect();
-        serde_json::from_str(&self.analyse("run", study, &Vec::from_iter(sites.iter().map(String::as_str))).unwrap())
-            .unwrap()
+    /// Through streams, for a study of many rounds. Also gives its bytes.
+    pub fn run_study(&self, job: &Value) -> (Value, u64) {
+        use weft::relay::{Relay, Transport};
+        let charter = &weft::charter::Charter::parse(&self.charter.to_string()).unwrap();
+        let local = |name: &String| Transport::local(name, WEFT.as_ref(), "step", self.path(name).as_ref(), true);
+        let sites = &mut self.names.iter().map(local).collect::<Vec<_>>();
+        let outcome = Relay { sites, charter, job, inputs: &[], max_bytes: None }.run(|_| ()).unwrap();
+        (serde_json::from_str(outcome.results[0].get()).unwrap(), outcome.bytes)
     }
 
     pub fn ask(&self, study: &Value) -> Rows {

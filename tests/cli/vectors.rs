@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use weft::charter::Charter;
 use weft::identity::Identity;
 use weft::session::channel::{Channels, Terms};
+use weft::session::envelope::{Envelope, Received};
 use weft_protocols::sets::group;
 
 use crate::compute::integers;
@@ -41,9 +42,10 @@ fn envelopes() {
         let (mut channels, mut sent) =
             Channels::open(&identity, &charter, "vector", &terms, [array(&own["exchange"]), array(&own["nonce"])])
                 .unwrap();
-        let received =
-            channels.receive(&serde_json::from_value::<Vec<_>>(case["sites"][peer]["sends"].clone()).unwrap()).unwrap();
-        assert_eq!(received, messages.iter().map(|message| (peer, message.to_vec())).collect::<Vec<_>>());
+        let theirs: Vec<Envelope> = serde_json::from_value(case["sites"][peer]["sends"].clone()).unwrap();
+        let mut inbox: Vec<Received> = theirs.into_iter().map(Received::from).collect();
+        let received = channels.receive(&mut inbox).unwrap();
+        assert_eq!(received, messages.iter().map(|message| (peer, &message[..])).collect::<Vec<_>>());
         for (message, wanted) in messages.iter().zip(&own["sends"].as_array().unwrap()[1..]) {
             let nonce = *weft::syntax::from_base64(wanted["body"].as_str().unwrap()).unwrap().first_chunk().unwrap();
             sent.push(channels.send(&identity, peer, nonce, message).unwrap());

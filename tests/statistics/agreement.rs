@@ -109,7 +109,7 @@ fn releases_of_the_binary_match_r() {
         let (files, capacity, columns) = data(&cases[0]["data"]);
         let (sites, _) = crate::wide::sites(&files, capacity, columns);
         for case in cases {
-            let release = sites.run_study(&json!({"statistics": [case["statistic"]]}));
+            let (release, _) = sites.run_study(&json!({"statistics": [case["statistic"]]}));
             let flags = flags(case);
             let flags: Vec<&str> = flags.iter().map(String::as_str).chain(["--format=json"]).collect();
             compare(

@@ -165,3 +165,19 @@ fn a_model_without_an_answer_says_so_or_gives_a_wide_interval() {
         }
     }
 }
+
+#[test]
+fn events_on_the_first_day_count_in_a_hazard() {
+    let columns = json!({"arm": {"site": "a", "levels": [0, 1]}, "died": {"site": "b", "levels": [0, 1]}, "t": {"site": "b", "bounds": [0, 9]}});
+    // Each arm has 1,000 patients followed for 5 years, of whom 200 die at the end. One has 200 more who die at once.
+    let person = |at: usize| {
+        let records =
+            [vec![f64::from(at >= 1000)], vec![f64::from(at % 1000 < 200), if at < 2000 { 5.0 } else { 0.0 }]];
+        Person { id: (at * 7) as u8, records: records.map(Some).into() }
+    };
+    let model = json!({"type": "regression", "family": "hazard", "time": "t", "event": "died", "breaks": [0, 8], "terms": ["arm"]});
+    let rows =
+        ask(&charter(&[2200; 2], json!({"columns": columns})), &Vec::from_iter((0..2200).map(person)), 100.0, &model);
+    let [estimate, noise] = ["estimate", "noise_se"].map(|field| rows["coef arm 1"][field].as_f64().unwrap());
+    assert!((estimate - 2f64.ln()).abs() < 3.0 * noise && noise < 0.05, "{rows:?}");
+}

@@ -141,7 +141,7 @@ lasso <- optim(rep(0.1, 5), loss, method = "L-BFGS-B", lower = 0)$par
 expect("flchain", linear, named(lasso / spread, "penalised_coef", labels[-1]), 0.005, options = list(lasso = 0.03))
 
 labels <- c("age", "sex M", "kappa", "lambda")
-pieces <- survSplit(Surv(futime, death) ~ ., f[f$futime > 0, ], cut = c(1000, 2000, 3000, 4000) - 1e-6, episode = "piece")
+pieces <- survSplit(Surv(futime, death) ~ ., transform(f, futime = pmax(futime, 1e-3)), cut = c(1000, 2000, 3000, 4000) - 1e-6, episode = "piece")
 for (data in c("flchain", "flchain at two sites")) {
   for (scale in list(list(identity, identity), list(logged, log))) {
     terms <- list("age", "sex", scale[[1]]("kappa"), scale[[1]]("lambda"))

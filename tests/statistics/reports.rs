@@ -195,4 +195,10 @@ fn a_statistic_that_makes_no_sense_is_refused_with_its_cause() {
     ] {
         refused(weft::study::Study::new(&one(statistic), &charter).map_err(|error| error.message), &[cause]);
     }
+    let unfilled =
+        crate::clear::charter(&[9; 4], merged(&wide::columns(), json!({"columns": {"died_on": {"absent": null}}})));
+    refused(
+        weft::study::Study::new(&one(wide::statistics().remove(6)), &unfilled).map_err(|error| error.message),
+        &["`population`"],
+    );
 }

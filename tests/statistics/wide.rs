@@ -100,13 +100,25 @@ fn the_circuits_in_the_clear_give_the_very_release_that_the_protocol_gives() {
     for (rules, epsilon, statistics) in cases {
         let (sites, charter) = sites(&files, 150, merged(&columns(), json!({"rules": rules})));
         let study = json!({"epsilon": epsilon, "where": filters, "statistics": statistics});
-        let (outcome, plan) = (sites.study(&study).unwrap(), sites.plan(&study).unwrap());
-        let content = &outcome.common()["content"];
+        let ((release, bytes), plan) = (sites.run_study(&study), sites.plan(&study).unwrap());
+        let content = &release["content"];
         let id = weft::syntax::from_base64(content["id"].as_str().unwrap()).unwrap().try_into().unwrap();
         let clear = Clear::new(&charter, &study);
         let opened = clear.run(&Vec::from_iter(&join(&charter, &files)), &id);
         assert_eq!(json!(clear.content(&opened).statistics), content["statistics"]);
-        assert!((plan["bytes"].as_f64().unwrap() / outcome.bytes() as f64 - 1.0).abs() < 0.005);
-        assert_eq!(sites.report(&outcome.common()).len(), statistics.len());
+        assert!((plan["bytes"].as_f64().unwrap() / bytes as f64 - 1.0).abs() < 0.005);
+        assert_eq!(sites.report(&release).len(), statistics.len());
     }
+}
+
+/// If this changes, so may the values that an old release's noise would meet: raise `PROTOCOL_VERSION`.
+#[test]
+fn every_statistic_gives_the_values_that_this_protocol_version_is_known_for() {
+    let charter = crate::clear::charter(&[1500; 4], columns());
+    let clear = Clear::new(&charter, &json!({"epsilon": 20, "statistics": statistics()}));
+    let opened = clear.run(&Vec::from_iter(&join(&charter, &files(1500))), &[0; 32]);
+    assert_eq!(
+        (weft::session::PROTOCOL_VERSION, &blake3::hash(json!(opened).to_string().as_bytes()).to_hex()[..16]),
+        (1, "PIN")
+    );
 }

@@ -43,9 +43,8 @@ class Fit:
         return self.summary()[["low", "high"]]
 
     def vcov(self) -> pd.DataFrame:
-        known = self.coef().notna().to_numpy()
-        values = np.where(np.outer(known, known), np.array(self._covariance, float), np.nan)
-        return pd.DataFrame(values, index=self._names, columns=self._names)
+        names = self.summary().index
+        return pd.DataFrame(np.array(self._covariance, float), index=names, columns=names)
 
     def predict(self, data: pd.DataFrame, type: Literal["link", "response"] = "link") -> "pd.Series[float]":
         """For a hazard, `link` leaves the baseline out, and `response` is the relative risk."""

@@ -17,6 +17,7 @@ mod runner;
 mod traffic;
 
 use std::ops::Range;
+use std::sync::Mutex;
 
 pub use runner::{Progress, Runner};
 use serde::de::DeserializeOwned;
@@ -29,13 +30,30 @@ use crate::{Error, Result, Site, codec};
 const MAX_SIZED_BYTES: u64 = 1 << 30;
 
 /// Named byte strings that live as long as the session.
-pub trait Blobs {
+pub trait Blobs: Send {
     /// Fails unless the whole range was written.
     fn read(&mut self, name: &str, range: Range<usize>) -> Result<Vec<u8>>;
     /// Overwrites or appends; `offset` is never past the end.
     fn write(&mut self, name: &str, offset: usize, bytes: &[u8]) -> Result<()>;
     /// The bytes before `end` won't be read again.
     fn discard(&mut self, name: &str, end: usize) -> Result<()>;
+}
+
+/// Blobs that several threads read.
+pub(crate) struct Shared<'a, 'b>(pub &'a Mutex<&'b mut dyn Blobs>);
+
+impl Blobs for Shared<'_, '_> {
+    fn read(&mut self, name: &str, range: Range<usize>) -> Result<Vec<u8>> {
+        self.0.lock().map_err(|_| Error::State("a thread failed"))?.read(name, range)
+    }
+
+    fn write(&mut self, _: &str, _: usize, _: &[u8]) -> Result<()> {
+        Err(Error::State("threads only read"))
+    }
+
+    fn discard(&mut self, name: &str, _: usize) -> Result<()> {
+        self.write(name, 0, &[])
+    }
 }
 
 #[derive(Serialize, Deserialize)]

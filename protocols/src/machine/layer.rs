@@ -1,7 +1,7 @@
 //! All the instructions of one depth as one exchange, so that independent steps share rounds. The evaluator chooses.
 
-use std::cell::OnceCell;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use weft_circuits::{Circuit, Format, Party};
 
@@ -9,8 +9,8 @@ use super::program::{Garbled, Op, Program, Shape, Vector};
 use crate::Result;
 use crate::bits::{BitReader, BitWriter};
 use crate::block::Block;
-use crate::io::{Blobs, Step, chunk, span};
-use crate::pair::{BATCH_BYTES, Batches, Size, Wires, Work, product_bytes};
+use crate::io::{Blobs, chunk, span};
+use crate::pair::{BATCH_BYTES, Batches, Size, Store, Wires, Work, product_bytes};
 use crate::random::Seed;
 use crate::ring::{Ring, Word, with_word};
 
@@ -31,7 +31,7 @@ struct Task<'a> {
     /// Where it starts when all items are laid end to end by their bytes.
     start: usize,
     /// Built at most once a turn.
-    circuit: OnceCell<Circuit>,
+    circuit: OnceLock<Circuit>,
 }
 
 /// The part of a task that falls in one batch and one tile.
@@ -93,7 +93,7 @@ impl<'a> Layer<'a> {
                 width,
                 tile,
                 start: layer.bytes,
-                circuit: OnceCell::new(),
+                circuit: OnceLock::new(),
             };
             layer.bytes = layer.bytes.saturating_add(task.items().saturating_mul(task.item_bytes()));
             layer.batch_bytes = layer.batch_bytes.max(task.item_bytes());
@@ -155,7 +155,7 @@ pub(super) struct LayerWork<'a> {
     pub noise_key: &'a Seed,
 }
 
-impl LayerWork<'_> {
+impl<'a> LayerWork<'a> {
     /// Appends this party's `total` input bits for each element.
     fn circuit_inputs(
         &self,
@@ -186,7 +186,7 @@ impl LayerWork<'_> {
         piece: &Piece,
         garbled: &Garbled,
         wires: &mut Wires,
-    ) -> Result<()> {
+    ) -> Result<Store<'a>> {
         let (circuit, count, ring) =
             (piece.task.circuit.get_or_init(|| garbled.circuit()), piece.elements.len(), piece.task.ring);
         let (each, mut bits) = (circuit.input_bits(Party::Garbler), BitWriter::default());
@@ -199,7 +199,9 @@ impl LayerWork<'_> {
         let chosen = wires.chosen(count * garbled.transfers)?;
         let results = wires.run(circuit, count, [&known, &chosen])?;
         let shares = wires.multiply(ring, garbled.result, &results, &vec![W::one(); count], 1)?;
-        blobs.write(&piece.task.vector.blob(), piece.elements.start * ring.bytes(), &ring.encode(&shares))
+        let (name, start, shares) =
+            (piece.task.vector.blob(), piece.elements.start * ring.bytes(), ring.encode(&shares));
+        Ok(Box::new(move |blobs| blobs.write(&name, start, &shares)))
     }
 
     fn cross<W: Word>(
@@ -210,7 +212,7 @@ impl LayerWork<'_> {
         right: Vector,
         shape: Shape,
         wires: &mut Wires,
-    ) -> Result<()> {
+    ) -> Result<Store<'a>> {
         let (program, task, width) = (self.layer.program, piece.task, piece.columns.len());
         let mut vectors: Vec<W> = Vec::new();
         if wires.is_sender() {
@@ -233,13 +235,19 @@ impl LayerWork<'_> {
             let sums = &mut sums[(element / shape.group - rows.start) * width..];
             sums.iter_mut().zip(products).for_each(|(sum, &product)| *sum = sum.plus(product));
         }
-        let mut sums = sums.into_iter();
-        for run in runs(rows, &piece.columns, shape.width) {
-            let so_far = program.read::<W>(blobs, self.me, task.vector, &run)?;
-            let updated: Vec<W> = so_far.into_iter().zip(&mut sums).map(|(so_far, sum)| so_far.plus(sum)).collect();
-            blobs.write(&task.vector.blob(), run.start * task.ring.bytes(), &task.ring.encode(&updated))?;
-        }
-        Ok(())
+        let (name, ring, runs) = (task.vector.blob(), task.ring, runs(rows, &piece.columns, shape.width));
+        let sums = ring.encode(&sums);
+        Ok(Box::new(move |blobs| {
+            let mut sums = &sums[..];
+            runs.iter().map(|run| span(run, ring.bytes())).try_for_each(|bytes| {
+                let so_far = blobs.read(&name, bytes.clone())?;
+                blobs.write(
+                    &name,
+                    bytes.start,
+                    &ring.combine(&so_far, sums.split_off(..bytes.len()).unwrap_or_default(), false),
+                )
+            })
+        }))
     }
 }
 
@@ -252,15 +260,13 @@ fn runs(rows: Range<usize>, columns: &Range<usize>, width: usize) -> Vec<Range<u
 }
 
 impl Work for LayerWork<'_> {
-    fn choices(&self, step: &mut Step, batch: usize) -> Result<Vec<u8>> {
+    fn choices(&self, blobs: &mut dyn Blobs, batch: usize) -> Result<Vec<u8>> {
         let mut bits = BitWriter::default();
         for piece in self.layer.pieces(batch) {
             match piece.task.kind {
-                Kind::Garbled(garbled) => {
-                    self.circuit_inputs(step.blobs, &piece, garbled, garbled.transfers, &mut bits)?
-                }
+                Kind::Garbled(garbled) => self.circuit_inputs(blobs, &piece, garbled, garbled.transfers, &mut bits)?,
                 Kind::Cross { left, format, .. } => with_word!(piece.task.ring, W => {
-                    let numbers = self.layer.program.read::<W>(step.blobs, self.me, left, &piece.elements)?;
+                    let numbers = self.layer.program.read::<W>(blobs, self.me, left, &piece.elements)?;
                     numbers.iter().for_each(|number| number.write(&mut bits, format.bits));
                 }),
             }
@@ -268,14 +274,16 @@ impl Work for LayerWork<'_> {
         Ok(bits.finish())
     }
 
-    fn run(&self, step: &mut Step, batch: usize, wires: &mut Wires) -> Result<()> {
-        self.layer.pieces(batch).iter().try_for_each(|piece| {
+    fn run(&self, blobs: &mut dyn Blobs, batch: usize, wires: &mut Wires) -> Result<Store<'_>> {
+        let run = |piece: &Piece| {
             with_word!(piece.task.ring, W => match piece.task.kind {
-                Kind::Garbled(garbled) => self.garble::<W>(step.blobs, piece, garbled, wires),
+                Kind::Garbled(garbled) => self.garble::<W>(blobs, piece, garbled, wires),
                 Kind::Cross { format, right, shape, .. } => {
-                    self.cross::<W>(step.blobs, piece, format, right, shape, wires)
+                    self.cross::<W>(blobs, piece, format, right, shape, wires)
                 }
             })
-        })
+        };
+        let stores: Vec<Store> = self.layer.pieces(batch).iter().map(run).collect::<Result<_>>()?;
+        Ok(Box::new(|blobs| stores.into_iter().try_for_each(|store| store(blobs))))
     }
 }

@@ -1,7 +1,8 @@
 //! Work between the compute pair. It all has one shape: the chooser asks for correlated transfers, the sender
 //! answers with garbled gates and product corrections, and both are left with additive shares.
 //!
-//! Work is cut into batches of about [`BATCH_BYTES`], several of which are in flight, in both directions at once.
+//! Work is cut into batches of about [`BATCH_BYTES`], many of which are in flight, in both directions at once. A party
+//! works on several side by side, on as many cores as it has.
 
 mod garble;
 mod product;
@@ -10,18 +11,22 @@ mod wires;
 
 pub use garble::AND_BYTES;
 pub use product::product_bytes;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 pub use table::table_bytes;
 use weft_circuits::Party;
 pub use wires::Wires;
 
 use crate::block::Block;
-use crate::io::{Io, Step, Traffic};
+use crate::io::{Blobs, Io, Shared, Step, Traffic, chunk};
 use crate::ot::extension::{Chooser, Sender, request_bytes};
 use crate::ot::{base, tree};
+use crate::random::Random;
 use crate::{Error, Result, codec};
 
-pub const BATCH_BYTES: usize = 1 << 20;
+pub const BATCH_BYTES: usize = 1 << 19;
+/// The most batches in one step and one direction.
+const MAX_GROUP: usize = 16;
 /// What one transfer adds to a request.
 pub const TRANSFER_BYTES: usize = 4;
 
@@ -68,12 +73,22 @@ pub trait Batches {
     }
 }
 
-/// One party's side of some work. Neither method is called for an empty direction.
-pub trait Work {
+/// Stores a batch's shares. Batches are stored in their order, whichever ends first.
+pub type Store<'a> = Box<dyn FnOnce(&mut dyn Blobs) -> Result<()> + Send + 'a>;
+
+/// One party's side of some work. Neither method is called for an empty direction, and both only read `blobs`.
+pub trait Work: Sync {
     /// This party's choice bits.
-    fn choices(&self, step: &mut Step, batch: usize) -> Result<Vec<u8>>;
-    /// The same calls on `wires` at both parties; it stores this party's shares.
-    fn run(&self, step: &mut Step, batch: usize, wires: &mut Wires) -> Result<()>;
+    fn choices(&self, blobs: &mut dyn Blobs, batch: usize) -> Result<Vec<u8>>;
+    /// The same calls on `wires` at both parties.
+    fn run(&self, blobs: &mut dyn Blobs, batch: usize, wires: &mut Wires) -> Result<Store<'_>>;
+}
+
+/// What a party does with one batch in a tick.
+enum Task<'a> {
+    Ask(Random),
+    Answer(&'a [u8]),
+    Finish(&'a [u8]),
 }
 
 /// A party's OT keys for the session.
@@ -125,49 +140,68 @@ impl Pair {
         Ok(pair)
     }
 
-    /// At tick t a party asks for batch t, answers batch t − lag and finishes batch t − 2·lag. So it needs only
-    /// what its peer sent `lag` ticks earlier, and `lag` batches fill a round.
+    /// At tick t a party asks for group t of the batches, answers group t − lag and finishes group t − 2·lag. So it
+    /// needs only what its peer sent `lag` ticks earlier, and `lag` groups fill a round.
     pub fn exchange(&self, io: &mut Io, batches: &dyn Batches, work: &dyn Work) -> Result<()> {
+        let (peer, count, each) =
+            (self.me.other(), batches.count(), (io.frame() / (3 * BATCH_BYTES / 2)).clamp(1, MAX_GROUP));
+        let (groups, lag) = (count.div_ceil(each), io.frame().div_ceil(each * BATCH_BYTES) + 1);
         // No two batches in flight share a name, and later ones overwrite it.
-        let nonce_name = |batch: usize, lag: usize| format!("pair/nonce/{}", batch % (2 * lag + 1));
-        const UNSET: Error = Error::State("transfers were not set up in this direction");
-        let (peer, count, lag) = (self.me.other(), batches.count(), io.frame().div_ceil(BATCH_BYTES) + 1);
-        let behind = |tick: usize, lags: usize, chooser: Party| match tick.checked_sub(lags * lag) {
-            Some(batch) if batch < count => (batch, batches.size(batch, chooser)),
-            _ => (0, Size::default()),
-        };
-        io.repeat(if count == 0 { 0 } else { count + 2 * lag }, |io, tick| {
-            let (asked, answered, finished) =
-                (behind(tick, 0, self.me), behind(tick, 1, peer), behind(tick, 2, self.me));
-            io.receive(peer.index(), answered.1.request_bytes() + finished.1.answer_bytes, |step, mut request| {
-                let answer = request.split_off(answered.1.request_bytes());
-                if let (batch, size) = asked
-                    && !size.is_empty()
-                {
-                    let choices = work.choices(step, batch)?;
-                    let (nonce, request) =
-                        self.chooser.as_ref().ok_or(UNSET)?.request(&mut step.random, &choices, size.transfers);
-                    step.blobs.write(&nonce_name(batch, lag), 0, &nonce.to_bytes())?;
-                    step.send(peer.index(), &request)?;
-                }
-                if let (batch, size) = answered
-                    && !size.is_empty()
-                {
-                    let mut wires = Wires::sending(self.sender.as_ref().ok_or(UNSET)?, &request, size)?;
-                    work.run(step, batch, &mut wires)?;
-                    step.send(peer.index(), &wires.finish()?)?;
-                }
-                if let (batch, size) = finished
-                    && !size.is_empty()
-                {
-                    let nonce = codec::array(&step.blobs.read(&nonce_name(batch, lag), 0..Block::BYTES)?)?;
-                    let mut wires =
-                        Wires::choosing(self.chooser.as_ref().ok_or(UNSET)?, Block::from_bytes(&nonce), answer, size);
-                    work.run(step, batch, &mut wires)?;
-                    wires.finish()?;
-                }
-                Ok(())
+        let nonce_name = |batch: usize| format!("pair/nonce/{}", batch % ((2 * lag + 1) * each));
+        io.repeat(if count == 0 { 0 } else { groups + 2 * lag }, |io, tick| {
+            let [asked, answered, finished] = [(0, self.me), (1, peer), (2, self.me)].map(|(lags, chooser)| {
+                let group = tick.checked_sub(lags * lag).filter(|&group| group < groups);
+                let sized = group
+                    .into_iter()
+                    .flat_map(|group| chunk(count, each, group))
+                    .map(|at| (at, batches.size(at, chooser)));
+                sized.filter(|(_, size)| !size.is_empty()).collect::<Vec<_>>()
+            });
+            let lengths = answered
+                .iter()
+                .map(|(_, size)| size.request_bytes())
+                .chain(finished.iter().map(|(_, size)| size.answer_bytes));
+            io.receive(peer.index(), lengths.clone().sum(), |step, received| {
+                let mut rest = &received[..];
+                let mut parts = lengths.map(|length| rest.split_off(..length).unwrap_or_default());
+                let mut tasks: Vec<_> =
+                    asked.iter().map(|&batch| (batch, Task::Ask(Random::new(step.random.array())))).collect();
+                tasks.extend(answered.iter().zip(&mut parts).map(|(&batch, request)| (batch, Task::Answer(request))));
+                tasks.extend(finished.iter().zip(&mut parts).map(|(&batch, answer)| (batch, Task::Finish(answer))));
+                self.side_by_side(step, work, tasks, &nonce_name)
             })
         })
+    }
+
+    fn side_by_side(
+        &self,
+        step: &mut Step,
+        work: &dyn Work,
+        tasks: Vec<((usize, Size), Task)>,
+        nonce_name: &(dyn Fn(usize) -> String + Sync),
+    ) -> Result<()> {
+        const UNSET: Error = Error::State("transfers were not set up in this direction");
+        let blobs = std::sync::Mutex::new(&mut *step.blobs as &mut dyn Blobs);
+        let perform = |((batch, size), task): ((usize, Size), Task)| -> Result<(Vec<u8>, Store)> {
+            let (blobs, chooser) = (&mut Shared(&blobs), self.chooser.as_ref().ok_or(UNSET));
+            let mut wires = match task {
+                Task::Ask(mut random) => {
+                    let (nonce, request) = chooser?.request(&mut random, &work.choices(blobs, batch)?, size.transfers);
+                    return Ok((request, Box::new(move |blobs| blobs.write(&nonce_name(batch), 0, &nonce.to_bytes()))));
+                }
+                Task::Answer(request) => Wires::sending(self.sender.as_ref().ok_or(UNSET)?, request, size)?,
+                Task::Finish(answer) => {
+                    let nonce = codec::array(&blobs.read(&nonce_name(batch), 0..Block::BYTES)?)?;
+                    Wires::choosing(chooser?, Block::from_bytes(&nonce), answer.to_vec(), size)
+                }
+            };
+            let (store, sends) = (work.run(blobs, batch, &mut wires)?, wires.is_sender());
+            Ok((Some(wires.finish()?).filter(|_| sends).unwrap_or_default(), store))
+        };
+        for (message, store) in tasks.into_par_iter().map(perform).collect::<Result<Vec<_>>>()? {
+            store(step.blobs)?;
+            step.send(self.me.other().index(), &message)?;
+        }
+        Ok(())
     }
 }

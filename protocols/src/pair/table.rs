@@ -8,6 +8,7 @@ use super::Wires;
 use crate::Result;
 use crate::bits::{BitReader, BitWriter};
 use crate::block::Block;
+use crate::simd::vectorised;
 
 /// For `count` reads of a table of 2^`index_bits` entries of `width` bits.
 pub fn table_bytes(index_bits: usize, width: usize, count: usize) -> usize {
@@ -24,9 +25,9 @@ impl Wires {
             let colours = index.iter().rev().fold(0, |colours, wire| 2 * colours + usize::from(wire.colour()));
             let [own, other] = &mut pads;
             let Some(delta) = self.delta else {
-                self.hash.held(index, own);
-                let pad =
-                    bytemuck::cast_slice::<_, u32>(own).chunks_exact(size).fold(0, |pad, pads| pad ^ pads[colours]);
+                let held =
+                    self.hash.held_at(index, size / 4, colours / 4).into_iter().fold(Block::default(), |a, b| a ^ b);
+                let pad = bytemuck::cast::<_, [u32; 4]>(held)[colours % 4];
                 let start = colours.saturating_sub(1) * width;
                 let mut reader = BitReader::new(&self.answer[place][start / 8..]);
                 reader.take(start % 8);
@@ -37,9 +38,15 @@ impl Wires {
             let mut entries: Vec<u32> = (0..size).map(|place| table[place ^ colours]).collect();
             let [own, other] = [own, other].map(|pads| bytemuck::cast_slice::<_, u32>(pads).chunks_exact(size));
             for (bit, (own, other)) in own.zip(other).enumerate() {
-                for (place, (entry, (own, other))) in entries.iter_mut().zip(own.iter().zip(other)).enumerate() {
-                    *entry ^= if place >> bit & 1 == 0 { *own } else { *other };
-                }
+                let chosen = own
+                    .iter()
+                    .zip(other)
+                    .zip(0u32..)
+                    .map(|((own, other), place)| own ^ ((own ^ other) & (place >> bit & 1).wrapping_neg()));
+                vectorised(
+                    #[inline(always)]
+                    || entries.iter_mut().zip(chosen).for_each(|(entry, pad)| *entry ^= pad),
+                );
             }
             let mut writer = BitWriter::default();
             entries[1..].iter().for_each(|entry| writer.push((entry ^ entries[0]).into(), width));

@@ -3,7 +3,7 @@
 //! A garbled circuit adds the numbers, and the pair is left with XOR shares of the result, just as if a further site
 //! had dealt it. Nobody learns anything.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 use weft_circuits::{Builder, Circuit, Format, Int, Party, Wire};
@@ -12,8 +12,8 @@ use super::operands::{Operands, dealt_name};
 use super::plan::{Factor, Operand, Plan};
 use crate::bits::BitWriter;
 use crate::block::Block;
-use crate::io::Step;
-use crate::pair::{AND_BYTES, Size, Wires, Work, table_bytes};
+use crate::io::Blobs;
+use crate::pair::{AND_BYTES, Size, Store, Wires, Work, table_bytes};
 use crate::{MAX_SITES, Result, Site};
 
 /// Stands for the site of such a factor.
@@ -115,13 +115,12 @@ pub(super) struct Joining<'a> {
     pub me: Party,
     pub table: &'a [u32],
     /// Made at most once a turn.
-    pub circuits: OnceCell<Vec<Circuit>>,
+    pub circuits: OnceLock<Vec<Circuit>>,
 }
 
 impl Work for Joining<'_> {
-    fn choices(&self, step: &mut Step, chunk: usize) -> Result<Vec<u8>> {
-        let (operands, mut bits) =
-            (Operands::read(self.plan, step.blobs, self.me, chunk, false)?, BitWriter::default());
+    fn choices(&self, blobs: &mut dyn Blobs, chunk: usize) -> Result<Vec<u8>> {
+        let (operands, mut bits) = (Operands::read(self.plan, blobs, self.me, chunk, false)?, BitWriter::default());
         self.plan
             .joints
             .iter()
@@ -129,9 +128,9 @@ impl Work for Joining<'_> {
         Ok(bits.finish())
     }
 
-    fn run(&self, step: &mut Step, chunk: usize, wires: &mut Wires) -> Result<()> {
+    fn run(&self, blobs: &mut dyn Blobs, chunk: usize, wires: &mut Wires) -> Result<Store<'_>> {
         let circuits = self.circuits.get_or_init(|| self.plan.joints.iter().map(|one| one.joint.circuit()).collect());
-        let operands = Operands::read(self.plan, step.blobs, self.me, chunk, false)?;
+        let operands = Operands::read(self.plan, blobs, self.me, chunk, false)?;
         // For each joint its shares, slot after slot, in words of some width.
         let mut results: Vec<(Vec<u32>, usize)> = Vec::new();
         for (compiled, circuit) in self.plan.joints.iter().zip(circuits) {
@@ -160,6 +159,6 @@ impl Work for Joining<'_> {
                 words[slot * each..][..each].iter().for_each(|&word| shares.push(word.into(), *width));
             }
         }
-        step.blobs.write(&dealt_name(JOINT, Some(chunk)), 0, &shares.finish())
+        Ok(Box::new(move |blobs| blobs.write(&dealt_name(JOINT, Some(chunk)), 0, &shares.finish())))
     }
 }

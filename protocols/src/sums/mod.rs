@@ -17,8 +17,8 @@ use weft_circuits::Party;
 
 use crate::Result;
 use crate::bits::BitWriter;
-use crate::io::{Blobs, Io, Step, span};
-use crate::pair::{Pair, Wires, Work};
+use crate::io::{Blobs, Io, span};
+use crate::pair::{Pair, Store, Wires, Work};
 
 /// The blob in which the caller stores this site's rows, one for each slot, as little-endian 32-bit integers.
 pub const ROWS: &str = "sums/rows";
@@ -75,21 +75,20 @@ impl Folding<'_> {
 }
 
 impl Work for Folding<'_> {
-    fn choices(&self, step: &mut Step, chunk: usize) -> Result<Vec<u8>> {
-        let (operands, mut choices) =
-            (Operands::read(self.plan, step.blobs, self.me, chunk, true)?, BitWriter::default());
+    fn choices(&self, blobs: &mut dyn Blobs, chunk: usize) -> Result<Vec<u8>> {
+        let (operands, mut choices) = (Operands::read(self.plan, blobs, self.me, chunk, true)?, BitWriter::default());
         for fold in &self.plan.layers[self.depth].folds[self.me.index()] {
             operands.shares(&fold.operand).for_each(|share| choices.push(share, fold.operand.factor.format.bits));
         }
         Ok(choices.finish())
     }
 
-    fn run(&self, step: &mut Step, chunk: usize, wires: &mut Wires) -> Result<()> {
+    fn run(&self, blobs: &mut dyn Blobs, chunk: usize, wires: &mut Wires) -> Result<Store<'_>> {
         let chooser = if wires.is_sender() { self.me.other() } else { self.me };
         let (layer, parent_columns) = (&self.plan.layers[self.depth], self.plan.layers[self.depth - 1].columns);
-        let operands = Operands::read(self.plan, step.blobs, self.me, chunk, true)?;
-        let parents = self.parents(step.blobs, &operands, chunk)?;
-        let (mut columns, mut totals) = (vec![0u64; operands.slots * layer.columns], self.plan.totals(step.blobs)?);
+        let operands = Operands::read(self.plan, blobs, self.me, chunk, true)?;
+        let parents = self.parents(blobs, &operands, chunk)?;
+        let (mut columns, mut totals) = (vec![0u64; operands.slots * layer.columns], vec![0u64; self.plan.totals]);
         for fold in &layer.folds[chooser.index()] {
             let (format, shares) = (fold.operand.factor.format, operands.shares(&fold.operand).collect::<Vec<_>>());
             let mut numbers = wires.chosen(operands.slots * format.bits)?;
@@ -117,7 +116,13 @@ impl Work for Folding<'_> {
             }
         }
         let offset = 8 * self.plan.chunk(chunk).start * layer.columns;
-        step.blobs.write(&layer_name(self.depth, chooser), offset, bytemuck::cast_slice(&columns))?;
-        step.blobs.write(TOTALS, 0, bytemuck::cast_slice(&totals))
+        Ok(Box::new(move |blobs| {
+            totals
+                .iter_mut()
+                .zip(self.plan.totals(blobs)?)
+                .for_each(|(total, before)| *total = total.wrapping_add(before));
+            blobs.write(&layer_name(self.depth, chooser), offset, bytemuck::cast_slice(&columns))?;
+            blobs.write(TOTALS, 0, bytemuck::cast_slice(&totals))
+        }))
     }
 }

@@ -308,9 +308,15 @@ impl<'a> Fit<'a> {
         let affordable = GRADIENT_NOISE * patients.sqrt() / (late(0) * tightest * self.looseness);
         let most = match self.design.regression.family {
             Family::Poisson => (spread * affordable).max(weight + 6.0 * spread).min(self.design.most_outcome()),
-            Family::Hazard => (weight.sqrt() * affordable).clamp(2.0, 32.0),
+            // Few cumulative hazards are above 4, so from there on half of any gain goes to less noise.
+            Family::Hazard => {
+                let most = weight.sqrt() * affordable;
+                most.min(2.0 * most.sqrt()).clamp(2.0, 32.0)
+            }
             _ => 1.0,
         };
+        // A rare outcome's mean still needs some tens of steps.
+        let most = most.min((weight * MEAN_STEPS as f64 / 32.0).max(1.0));
         // A whole number of steps to the unit keeps counts exact.
         self.most_outcome =
             MEAN_STEPS as f64 / (MEAN_STEPS as f64 / most).floor().max((MEAN_STEPS as f64 / most).min(1.0));
@@ -362,6 +368,9 @@ impl<'a> Fit<'a> {
         let rarer = if self.is_logistic() { events.min(self.patients - events) } else { events };
         if rarer < 2.0 * noise + 1.0 {
             return Err("the noise hides the events, or there are none");
+        }
+        if rarer * (MEAN_STEPS as f64) < 4.0 * self.patients * self.most_outcome {
+            return Err("the outcome is too rare for the fit's precision");
         }
         let ((hessian, blur), size, mass) = (self.hessian(), self.design.parameters(), self.mass);
         let dispersion = match self.design.regression.family {

@@ -44,7 +44,7 @@ pub struct Design<'a> {
     study: &'a Study,
     charter: &'a Charter,
     pub regression: &'a Regression,
-    cohort: Cohort,
+    cohort: std::rc::Rc<Cohort>,
     baselines: usize,
     features: Vec<Feature<'a>>,
     /// The sites that have a part.

@@ -42,7 +42,8 @@ impl<'a> Fit<'a> {
     /// The linear predictor at the table's first entry.
     fn lowest(&self) -> f64 {
         match self.design.regression.family {
-            Family::Logistic => -SPACING * (ENTRIES / 2) as f64,
+            // It leans towards a rare outcome.
+            Family::Logistic => self.baselines[0].clamp(-8.0, 8.0) / 2.0 - SPACING * (ENTRIES / 2) as f64,
             _ => libm::log(if self.step == 0 { 1.0 } else { self.most_outcome }) - SPACING * (ENTRIES - 1) as f64,
         }
     }
@@ -135,9 +136,9 @@ impl<'a> Fit<'a> {
                 let (exposures, event) = follow_up(patient);
                 let expected: Vec<f64> = exposures.iter().zip(&rates).map(|(exposure, rate)| exposure * rate).collect();
                 let total: f64 = expected.iter().sum();
-                // Nobody can have an event in no time.
-                (predictor, included, interval) =
-                    (predictor + libm::log(total) - lowest, included && total > 0.0, event);
+                // A count in no exposure means nothing, but an event on the first day is an event.
+                included &= total > 0.0 || design.regression.time.is_some();
+                (predictor, interval) = (predictor + libm::log(total) - lowest, event);
                 baselines = share_out(&expected, design.baseline_radius);
             }
             // An offset that differs by patient makes the rounding to the table's spacing unbiased.

@@ -39,7 +39,7 @@ new_fit <- function(result, regression) {
   structure(
     list(
       family = result$family, n = rows$estimate[rows$term == "n"], note = if (all(is.na(table$estimate))) table$note[1],
-      table = table, covariance = unlist(result$covariance), regression = regression,
+      table = table, covariance = unlist(result$covariance, recursive = FALSE), regression = regression,
       baselines = max(1, length(regression$time$breaks) - 1)
     ),
     class = "weft_fit"
@@ -64,9 +64,9 @@ confint.weft_fit <- function(object, parm, level = 0.95, ...) {
 }
 
 vcov.weft_fit <- function(object, ...) {
-  known <- !is.na(stats::coef(object))
-  covariance <- matrix(object$covariance, length(known), byrow = TRUE, dimnames = list(names(known), names(known)))
-  replace(covariance, !outer(known, known, "&"), NA)
+  terms <- names(stats::coef(object))
+  entries <- vapply(object$covariance, function(entry) if (is.null(entry)) NA_real_ else as.numeric(entry), 0)
+  matrix(entries, length(terms), byrow = TRUE, dimnames = list(terms, terms))
 }
 
 nobs.weft_fit <- function(object, ...) object$n
