@@ -11,7 +11,15 @@ use crate::{Measured, Way, peer, session};
 
 pub fn operations(figures: &mut Figures) {
     let (sites, aes) = (Sites::new(&[1, 1], json!({})), aes_block(8));
-    figures.table(&["For each value", "In a batch of", "Bytes", "CPU, µs", "AES blocks", "Rounds for the batch"]);
+    figures.table(&[
+        "For each value",
+        "In a batch of",
+        "Bytes",
+        "CPU, µs",
+        "AES blocks",
+        "Wall, µs",
+        "Rounds for the batch",
+    ]);
     // The least of two runs, since other load only adds. Returns kilobytes, AES-block times and seconds.
     let mut each = |name: &str, count: usize, command: &str, job: &Value, inputs: &[Value]| {
         let runs = [(); 2].map(|()| {
@@ -26,7 +34,15 @@ pub fn operations(figures: &mut Figures) {
         let [cpu, wall] =
             [runs[0].cpu.min(runs[1].cpu), runs[0].wall.min(runs[1].wall)].map(|time| time / count as f64);
         let bytes = runs[0].value.bytes / count as u64;
-        figures.row(json!([name, count, bytes, cpu * 1e6, (cpu * 1e7 / aes) as u64 * 100, runs[0].value.rounds]));
+        figures.row(json!([
+            name,
+            count,
+            bytes,
+            cpu * 1e6,
+            (cpu * 1e7 / aes) as u64 * 100,
+            wall * 1e6,
+            runs[0].value.rounds
+        ]));
         (bytes as f64 / 1e3, cpu * 1e9 / aes, wall)
     };
     let [narrow, wide] = [(63, 100_000), (127, 30_000)].map(|(ring, count)| {
@@ -58,7 +74,7 @@ pub fn operations(figures: &mut Figures) {
     if let Some(mpyc) = peer("mpyc", 1000) {
         let [bytes, cpu, wall] = ["bytes", "cpu", "wall"].map(|field| mpyc[field].as_f64().unwrap() / 1000.0);
         let name = format!("Comparison in MPyC {}, three parties", mpyc["version"].as_str().unwrap());
-        figures.row(json!([name, 1000, bytes as u64, cpu * 1e6, (cpu * 1e7 / aes) as u64 * 100, null]));
+        figures.row(json!([name, 1000, bytes as u64, cpu * 1e6, (cpu * 1e7 / aes) as u64 * 100, wall * 1e6, null]));
         figures.at_least("Comparison, Ring63: times MPyC's rate", wall / comparison.2, 50.0);
     }
 }

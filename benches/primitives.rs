@@ -3,10 +3,16 @@
 use curve25519_dalek::RistrettoPoint;
 use nix::sys::resource::UsageWho::RUSAGE_SELF;
 use serde_json::json;
-use weft_circuits::{Builder, Int, Party};
+use weft::identity::Identity;
+use weft::session::envelope::{Direction, Envelope, Header, Received, splice};
+use weft_circuits::{Builder, Int, Party, Rounding};
 use weft_protocols::block::{AES_BATCH, Aes, Block};
+use weft_protocols::io::Io;
+use weft_protocols::machine::{Compiler, Recipients};
 use weft_protocols::ot::{base, tree};
-use weft_protocols::pair::{AND_BYTES, Size, Wires};
+use weft_protocols::pair::{AND_BYTES, Pair, Size, Wires};
+use weft_protocols::party_of;
+use weft_protocols::ring::Ring;
 use weft_protocols::sets::{Id, group, psi, store_ids};
 
 use crate::figures::Figures;
@@ -27,6 +33,18 @@ pub fn aes_block(batch: usize) -> f64 {
 fn scalar_multiplication() -> f64 {
     let scalar = random(1).scalar();
     nanoseconds(500, 100, || (0..100).fold(RistrettoPoint::mul_base(&scalar), |point, _| point * scalar))
+}
+
+fn envelope_byte() -> f64 {
+    let (identity, bytes) = (Identity::new("a".into(), [1; 32]), random(1).bytes(3 << 20));
+    nanoseconds(50, bytes.len(), || {
+        let header = Header { v: 1, session: "s".into(), from: "a".into(), to: "b".into(), seq: 1 };
+        let body = header.seal(&mut Direction::default(), [0; 12], [&[], &bytes]).unwrap();
+        let json = splice(b"[]", 0, &[header.sign(&identity, &body)]);
+        let mut received = serde_json::from_slice::<[Envelope; 1]>(&json).unwrap().map(Received::from);
+        let (header, body) = received[0].verify(|_| Some(identity.public())).unwrap();
+        header.unseal(&mut Direction::default(), body).unwrap().len()
+    })
 }
 
 pub fn run(figures: &mut Figures) {
@@ -73,6 +91,28 @@ pub fn run(figures: &mut Figures) {
         figures.row(json!([format!("{name} an AND of an adder, with its XORs"), time, time / aes, AND_BYTES]));
         figures.at_most(&format!("{name} an AND: AES blocks"), time / aes, limit);
     }
+
+    for (name, ring, count) in [("Triple, Ring63", 63, 3000), ("Floor truncation, Ring127", 127, 600)] {
+        let mut compiler = Compiler::new(Ring::new(ring));
+        let [a, b] = [(); 2].map(|()| compiler.random(count));
+        let result = match ring {
+            63 => compiler.multiply(&a, &b, 0, Rounding::Floor),
+            _ => compiler.truncate(&a, 16, Rounding::Floor),
+        };
+        let program = compiler.finish(vec![(result.vector, Recipients::Shares)]);
+        let mut session = |repeats: usize| {
+            let protocol = |io: &mut Io| {
+                let pair = Pair::connect(io, party_of(io.me()).unwrap(), &program.choosers())?;
+                (0..repeats).try_for_each(|_| program.run(io, Some(&pair), &[0; 32]).map(drop))
+            };
+            nanoseconds(20, count, || bytes = simulate(2, 3 << 20, 1, protocol).bytes() / count)
+        };
+        // Less the base transfers.
+        let each = -session(0) + session(1);
+        figures.row(json!([name, each, each / aes, bytes]));
+    }
+    let each = envelope_byte();
+    figures.row(json!(["A byte in an envelope, at both ends: AES-GCM, BLAKE3, base64, JSON", each, each / aes, 1]));
 
     let each = nanoseconds(3, 10_000, || {
         let outcome = simulate(2, 3 << 20, 1, |io| {

@@ -16,7 +16,9 @@ use crate::support::{Sites, pick};
 pub fn run(figures: &mut Figures) {
     let (names, mut columns) = (Vec::from_iter((0..33).map(|at| format!("x{at}"))), json!({}));
     names.iter().for_each(|name| columns[name] = json!({"site": "a", "bounds": [0, 1000]}));
-    for (name, levels) in [("two", 2), ("six", 6), ("twelve", 12), ("many", 500), ("more", 200)] {
+    for (name, levels) in
+        [("two", 2), ("pair", 2), ("fewer", 250), ("six", 6), ("twelve", 12), ("many", 500), ("more", 200)]
+    {
         columns[name] = json!({"site": "b", "levels": Vec::from_iter(0..levels)});
     }
     let sites = Sites::new(&[5_000_000; 2], json!({"columns": columns}));
@@ -24,9 +26,10 @@ pub fn run(figures: &mut Figures) {
     let curves = |event: &str, by: Value, intervals: usize| json!({"type": "survival", "time": "x0", "entry": "x1", "event": event, "by": by, "breaks": Vec::from_iter(0..=intervals)});
     let terms = [&names[..28], &["twelve".into()]].concat();
     let model = |family: &str| json!({"type": "regression", "family": family, "outcome": "two", "terms": terms});
-    let cases: [(&str, Vec<Value>); 9] = [
+    let cases: [(&str, Vec<Value>); 10] = [
         ("A table of 100,000 cells", vec![json!({"type": "table", "columns": ["many", "more"]})]),
         ("32 tables of 1,000 cells", vec![json!({"type": "table", "columns": ["many", "two"]}); 32]),
+        ("The same, in two strata", vec![json!({"type": "table", "columns": ["fewer", "two", "pair"]}); 32]),
         (
             "A histogram of 25,000 bins",
             vec![json!({"type": "histogram", "column": "x0", "breaks": Vec::from_iter(0..=25_000)})],

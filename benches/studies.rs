@@ -1,6 +1,7 @@
 //! Whole studies through the binary.
 
 use std::fmt::Write;
+use std::process::Command;
 
 use nix::sys::resource::UsageWho::RUSAGE_CHILDREN;
 use serde_json::{Value, json};
@@ -59,17 +60,18 @@ pub fn demo(figures: &mut Figures) {
     }
 
     sites.call("a", "step", &json!({"session": "idle", "turn": 0, "job": first})).unwrap();
-    let idle = |turn: u64| {
-        measure(RUSAGE_CHILDREN, || sites.call("a", "step", &json!({"session": "idle", "turn": turn})).unwrap())
-    };
-    let runs: Vec<_> = (1..=200).map(idle).collect();
-    let median = |of: fn(&Measured<Value>) -> f64| {
-        let mut times: Vec<f64> = runs.iter().map(of).collect();
+    let idle = |home: &str| {
+        let turn = |turn: u64| sites.call(home, "step", &json!({"session": "idle", "turn": turn})).unwrap();
+        let mut times: Vec<f64> = (1..=200).map(|at| measure(RUSAGE_CHILDREN, || turn(at)).wall).collect();
         1e3 * *times.select_nth_unstable_by(100, f64::total_cmp).1
     };
-    figures.table(&["", "CPU, ms", "Wall with its fsyncs, ms"]);
-    figures.row(json!(["An idle step, spawn to exit", median(|run| run.cpu), median(|run| run.wall)]));
-    figures.at_most("An idle step, without waiting for the disk: ms", median(|run| run.cpu), 5.0);
+    // There an fsync costs nothing.
+    let memory = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
+    assert!(Command::new("cp").args(["-Rp", &sites.path("a")]).arg(memory.path()).status().unwrap().success());
+    let [on_disk, in_memory] = ["a", memory.path().join("a").to_str().unwrap()].map(idle);
+    figures.table(&["", "Wall, ms", "With the home in memory, ms"]);
+    figures.row(json!(["An idle step, spawn to exit", on_disk, in_memory]));
+    figures.at_most("An idle step without its fsyncs: ms", in_memory, 5.0);
 }
 
 /// Sites with five numbers and three levels each, and at b an outcome. One patient in nine is at one site only.

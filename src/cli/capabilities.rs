@@ -1,5 +1,7 @@
 //! What this build can do, for a program that has to decide whether it will serve.
 
+use std::collections::BTreeMap;
+
 use clap::CommandFactory;
 use serde_json::{Value, json};
 use weft_protocols::ring::{MAX_RING, MIN_RING};
@@ -19,38 +21,46 @@ pub fn list() -> Value {
         "statistics": ["count", "table", "histogram", "moments", "survival", "regression"],
         "families": ["linear", "logistic", "poisson", "hazard"],
         "cpu_features": weft_protocols::simd::features(),
-        "limits": {
-            "sites": weft_protocols::MAX_SITES,
-            "capacity": charter::MAX_CAPACITY,
-            "file_rows": data::MAX_ROWS,
-            "statistics": study::MAX_STATISTICS,
-            "filters": study::MAX_FILTERS,
-            "statistic_columns": study::MAX_COLUMNS,
-            "released_numbers": study::MAX_SUMS,
-            "min_ring": MIN_RING,
-            "max_ring": MAX_RING,
-            "program_steps": program::MAX_STEPS,
-            "table_bits": program::MAX_TABLE_BITS,
-            "vector_length": program::MAX_LENGTH,
-            "vector_bytes": kernel::MAX_VECTOR_BYTES,
-            "stored_bytes": kernel::MAX_STORED_BYTES,
-            "min_max_bytes": session::MIN_MAX_BYTES,
-            "default_max_bytes": session::DEFAULT_MAX_BYTES,
-            "request_bytes": session::MAX_REQUEST_BYTES,
-            "result_bytes": session::MAX_RESULT_BYTES,
-            "traffic_bytes": session::MAX_TRAFFIC_BYTES,
-            "session_seconds": home::SESSION_SECONDS,
-            "open_sessions": home::MAX_OPEN_SESSIONS,
-            "debits": home::MAX_DEBITS,
-            "session_bytes": home::MAX_SESSION_BYTES,
-            "step_request_bytes": study::StudyJob::MAX_REQUEST_BYTES,
-            "study_bytes": study::StudyJob::MAX_JOB_BYTES,
-            "nesting": syntax::MAX_NESTING,
-            "file_bytes": syntax::MAX_FILE_BYTES,
-            "charter_columns": charter::MAX_CHARTER_COLUMNS,
-            "logged_refusals_a_day": home::MAX_FREE_ENTRIES_A_DAY,
-        },
+        "limits": limits(),
     })
+}
+
+fn limits() -> BTreeMap<&'static str, usize> {
+    BTreeMap::from([
+        ("sites", weft_protocols::MAX_SITES),
+        ("capacity", charter::MAX_CAPACITY),
+        ("file_rows", data::MAX_ROWS),
+        ("statistics", study::MAX_STATISTICS),
+        ("filters", study::MAX_FILTERS),
+        ("statistic_columns", study::MAX_COLUMNS),
+        ("released_numbers", study::MAX_SUMS),
+        ("released_parts", study::MAX_PARTS),
+        ("coefficients", study::MAX_PARAMETERS),
+        ("intervals", study::MAX_INTERVALS),
+        ("models", study::MAX_MODELS),
+        ("min_ring", MIN_RING),
+        ("max_ring", MAX_RING),
+        ("program_steps", program::MAX_STEPS),
+        ("table_bits", program::MAX_TABLE_BITS),
+        ("vector_length", program::MAX_LENGTH),
+        ("vector_bytes", kernel::MAX_VECTOR_BYTES),
+        ("stored_bytes", kernel::MAX_STORED_BYTES),
+        ("min_max_bytes", session::MIN_MAX_BYTES),
+        ("default_max_bytes", session::DEFAULT_MAX_BYTES),
+        ("request_bytes", session::MAX_REQUEST_BYTES),
+        ("result_bytes", session::MAX_RESULT_BYTES),
+        ("traffic_bytes", session::MAX_TRAFFIC_BYTES),
+        ("session_seconds", home::SESSION_SECONDS as usize),
+        ("open_sessions", home::MAX_OPEN_SESSIONS as usize),
+        ("debits", home::MAX_DEBITS),
+        ("session_bytes", home::MAX_SESSION_BYTES as usize),
+        ("step_request_bytes", study::StudyJob::MAX_REQUEST_BYTES),
+        ("study_bytes", study::StudyJob::MAX_JOB_BYTES),
+        ("nesting", syntax::MAX_NESTING),
+        ("file_bytes", syntax::MAX_FILE_BYTES),
+        ("charter_columns", charter::MAX_CHARTER_COLUMNS),
+        ("logged_refusals_a_day", home::MAX_FREE_ENTRIES_A_DAY as usize),
+    ])
 }
 
 pub fn text(capabilities: &Value) -> String {

@@ -75,7 +75,8 @@ impl HomeOption {
     }
 
     fn open(&self) -> Result<Home> {
-        Home::open(&self.folder()?)
+        let folder = self.folder()?;
+        Home::open(&folder).map_err(|cause| cause.at(folder.display()))
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::{BufRead, Read};
 use super::{HomeOption, print};
 use crate::error::{Result, error};
 use crate::home::Home;
-use crate::session::{Job, Reply, Response, refuse, respond};
+use crate::session::{DEFAULT_MAX_BYTES, Job, Reply, Response, refuse, respond};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -24,9 +24,19 @@ fn caller(name: &str) -> std::result::Result<String, &'static str> {
     if plain { Ok(name.into()) } else { Err("a caller's name is 1 to 200 bytes of printable text") }
 }
 
+/// A pipe of the usual 64 KiB wakes both its ends a hundred times a turn. It does no harm if this fails.
+fn widen_pipes() {
+    #[cfg(target_os = "linux")]
+    {
+        let _ = rustix::pipe::fcntl_setpipe_size(std::io::stdin(), 1 << 20);
+        let _ = rustix::pipe::fcntl_setpipe_size(std::io::stdout(), 1 << 20);
+    }
+}
+
 impl Options {
     fn open(&self) -> Result<Home> {
-        let mut home = self.home.open()?;
+        // Without the folder's name, which is not the caller's to know.
+        let mut home = Home::open(&self.home.folder()?)?;
         home.caller.clone_from(&self.caller);
         Ok(home)
     }
@@ -35,8 +45,12 @@ impl Options {
     pub fn serve<J: Job>(&self) -> Result<bool> {
         let mut stdin = std::io::BufReader::with_capacity(1 << 16, std::io::stdin().lock());
         let unreadable = |cause| error!(BadRequest, "stdin: {cause}");
+        widen_pipes();
+        // Requests are mostly of one size, so this saves growing the buffer.
+        let mut expected = 0;
         loop {
-            let (mut request, mut limited) = (Vec::new(), stdin.by_ref().take(J::MAX_REQUEST_BYTES as u64 + 1));
+            let (mut request, mut limited) =
+                (Vec::with_capacity(expected), stdin.by_ref().take(J::MAX_REQUEST_BYTES as u64 + 1));
             let read =
                 if self.stream { limited.read_until(b'\n', &mut request) } else { limited.read_to_end(&mut request) };
             let reply = match read.map_err(unreadable)? {
@@ -52,6 +66,7 @@ impl Options {
                 _ if self.stream && request.trim_ascii().is_empty() => continue,
                 _ => self.open().and_then(|home| respond::<J>(&home, &request)),
             };
+            expected = (request.len() + request.len() / 16).min(2 * DEFAULT_MAX_BYTES);
             let reply = reply.unwrap_or_else(|error| Reply::from(Response::failure(error)));
             print(&reply.json)?;
             print(b"\n")?;

@@ -101,12 +101,12 @@ impl Home {
 
     pub fn open(folder: &Path) -> Result<Home> {
         let path = folder.join(DATABASE);
-        require!(Home::was_made(folder), BadRequest, "{} is not a home; run `weft init` first", folder.display());
-        require!(path.exists(), CorruptState, "{} is gone; bring it back with `weft restore`", path.display());
+        require!(Home::was_made(folder), BadRequest, "the folder is not a home; run `weft init` first");
+        require!(path.exists(), CorruptState, "the home's {DATABASE} is gone; bring it back with `weft restore`");
         #[cfg(unix)]
-        for (path, wanted) in [(folder, 700), (&path, 600)] {
-            let mode = std::os::unix::fs::MetadataExt::mode(&path.metadata().map_err(unusable(path))?);
-            require!(mode & 0o077 == 0, NotAllowed, "others can read {}; run `chmod {wanted}` on it", path.display());
+        for (path, name, wanted) in [(folder, "folder", 700), (&path, DATABASE, 600)] {
+            let mode = std::os::unix::fs::MetadataExt::mode(&path.metadata().map_err(unusable(Path::new(name)))?);
+            require!(mode & 0o077 == 0, NotAllowed, "others can read the home's {name}; run `chmod {wanted}` on it");
         }
         let home = Home::of(folder, connect(&path)?)?;
         if !folder.join("sessions").exists() {

@@ -106,8 +106,10 @@ pub struct Table {
     pub rows: Vec<Row>,
     /// Of the `coef` rows, in their order, and null where either is.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub covariance: Option<Vec<Vec<Option<f64>>>>,
+    pub covariance: Option<Covariance>,
 }
+
+type Covariance = Vec<Vec<Option<f64>>>;
 
 /// An estimate and its 95% interval, or why there is none.
 type Estimate = std::result::Result<[f64; 3], &'static str>;

@@ -4,7 +4,7 @@ use super::inference::{chi_squared, student};
 use super::moments::ROUNDING;
 use super::noisy::{Noisy, Z};
 use super::released::Released;
-use super::{Row, TOO_FEW};
+use super::{Covariance, Row, TOO_FEW};
 use crate::matrix::{Matrix, dot};
 use crate::study::blocks::product;
 use crate::study::model::{Coefficient, Fit, Fitted};
@@ -31,11 +31,7 @@ fn names(released: &Released, regression: &Regression) -> Vec<Vec<String>> {
 }
 
 /// The rows, and the covariance of the coefficients.
-pub fn rows(
-    released: &Released,
-    regression: &Regression,
-    fit: Option<Fit>,
-) -> (Vec<Row>, Option<Vec<Vec<Option<f64>>>>) {
+pub fn rows(released: &Released, regression: &Regression, fit: Option<Fit>) -> (Vec<Row>, Option<Covariance>) {
     let (mut rows, names) = (released.counts(&[]), names(released, regression));
     let count = released.tallies(&released.cohort.block([], &[]))[0];
     let squares = (regression.family == Family::Linear).then(|| Squares::new(released, regression));

@@ -171,13 +171,14 @@ fn diagnosis(table: &[Vec<Tally>], labels: &[String]) -> Vec<Row> {
     }
     let [controls, cases]: [Vec<Noisy>; 2] = [0, 1]
         .map(|truth| table.iter().enumerate().map(|(level, row)| row[truth].sampled(2 * level + truth)).collect());
-    let (mut below, mut pairs) = (Noisy::exact(0.0), Vec::new());
+    // Each count's slope is the number of pairs in the right order that one more patient there would make.
+    let (mut below, mut above, mut slopes) = (0.0, Noisy::sum(&cases).value, Vec::new());
     for (controls, cases) in controls.iter().zip(&cases) {
-        pairs.push(cases * &Noisy::combine([(1.0, &below), (0.5, controls)]));
-        below = &below + controls;
+        slopes.extend([(above - cases.value / 2.0, controls), (below + controls.value / 2.0, cases)]);
+        (below, above) = (below + controls.value, above - cases.value);
     }
-    let (cases, controls) = (Noisy::sum(&cases), below);
-    let area = &Noisy::sum(&pairs) / &(&cases * &controls);
+    let (twice, cases, controls) = (Noisy::combine(slopes), Noisy::sum(&cases), Noisy::sum(&controls));
+    let area = &twice.map(twice.value / 2.0, 1.0) / &(&cases * &controls);
     let interval = (cases.tally().is_clear() && controls.tally().is_clear())
         .then(|| share(&area, cases.value.min(controls.value)));
     rows.push(Row::new("roc_area", vec![], interval.ok_or(SWAMPED)));

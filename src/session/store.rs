@@ -22,6 +22,8 @@ type Key = (String, i64);
 pub struct Store {
     database: Connection,
     path: PathBuf,
+    /// Opened at once, since a later session may take their names. An ended session has none.
+    spools: [Option<File>; 2],
     /// Pages and whether they changed. One that is written and discarded within a turn never reaches the disk.
     cache: BTreeMap<Key, (Vec<u8>, bool)>,
 }
@@ -29,13 +31,14 @@ pub struct Store {
 impl Store {
     /// Takes the session's lock. Dropping the store without [`Store::commit`] undoes everything.
     pub fn open(path: &Path) -> Result<Store> {
+        let spools = SPOOLS.map(|spool| File::options().read(true).write(true).open(path.with_extension(spool)).ok());
         let database = connect(path)?;
         database.execute_batch(
             "PRAGMA page_size = 16384; PRAGMA cache_size = -16384;
              BEGIN IMMEDIATE;
              CREATE TABLE IF NOT EXISTS pages (name TEXT, page INTEGER, checksum BLOB, data BLOB, PRIMARY KEY (name, page))",
         )?;
-        Ok(Store { database, path: path.into(), cache: BTreeMap::new() })
+        Ok(Store { database, path: path.into(), spools, cache: BTreeMap::new() })
     }
 
     fn fetch(&self, (name, page): &Key) -> Result<Vec<u8>> {
@@ -63,20 +66,19 @@ impl Store {
         Ok(self.write(name, LENGTH, data)?)
     }
 
-    fn spool(&self, turn: u64) -> Result<File> {
-        let opened = File::options().read(true).write(true).open(self.path.with_extension(SPOOLS[turn as usize % 2]));
-        opened.map_err(|cause| error!(UnknownSession, "the session's files are gone: {cause}"))
+    fn spool(&mut self, turn: u64) -> Result<File> {
+        self.spools[turn as usize % 2].take().ok_or_else(|| error!(UnknownSession, "the session's files are gone"))
     }
 
     /// A long response goes into a file of its own, since SQLite would write it twice. Odd and even turns have one
-    /// each, so the last response stays whole until this turn commits. It holds only envelopes.
+    /// each, so the last response stays whole until this turn commits. It holds only envelopes, and is not synced:
+    /// a power cut may cost the session, but the checksum keeps it from giving a second answer.
     pub fn set_response(&mut self, turn: u64, json: &[u8], running: bool) -> Result<()> {
         if json.len() < PAGE || !running {
             return self.set_record("response", json);
         }
-        let mut file = self.spool(turn)?;
-        file.write_all(json)
-            .and_then(|()| file.sync_data())
+        self.spool(turn)?
+            .write_all(json)
             .map_err(|cause| error!(Busy, "the site's disk is full or failing; nothing was lost: {cause}"))?;
         self.set_record("response", &[&[0][..], &json.len().to_le_bytes(), blake3::hash(json).as_bytes()].concat())
     }
@@ -91,7 +93,7 @@ impl Store {
         require!(
             read.is_ok() && blake3::hash(&json) == *checksum,
             CorruptState,
-            "the session's last response is damaged"
+            "the session's last response is damaged, as by a power cut; start a new session"
         );
         Ok(json)
     }
@@ -129,7 +131,8 @@ impl Store {
     }
 
     /// After a commit: rewrites the file with what is left in it, so that no freed page keeps a secret.
-    pub fn scrub(&self) -> Result<()> {
+    pub fn scrub(&mut self) -> Result<()> {
+        self.spools = [None, None];
         // They hold no secret, and go with the session at the latest.
         SPOOLS.iter().for_each(|spool| drop(std::fs::remove_file(self.path.with_extension(spool))));
         Ok(self.database.execute_batch("VACUUM")?)
@@ -157,8 +160,9 @@ impl Blobs for Store {
         for (page, part) in pages(offset..offset + bytes.len()) {
             let (data, changed) = self.page(name, page)?;
             require!(part.start <= data.len(), CorruptState, "the session's file lacks part of {name}");
-            data.resize(data.len().max(part.end), 0);
-            data[part.clone()].copy_from_slice(&bytes[..part.len()]);
+            let (over, beyond) = bytes[..part.len()].split_at(part.len().min(data.len() - part.start));
+            data[part.start..][..over.len()].copy_from_slice(over);
+            data.extend_from_slice(beyond);
             (*changed, bytes) = (true, &bytes[part.len()..]);
         }
         Ok(())

@@ -21,9 +21,9 @@ pub enum Field {
     /// −1 for a patient whom the site leaves out. Otherwise the patient's cell among `axes`.
     Gate { required: Vec<Axis>, axes: Vec<Axis> },
     /// The first, third or fourth power of a number.
-    Power(Variable, usize),
+    Power(Box<Variable>, usize),
     /// The site's part of a difference, less the least that it can be.
-    Part(Difference),
+    Part(Box<Difference>),
 }
 
 /// One time less another, or one alone. Each may itself be the days between two dates.
@@ -99,7 +99,7 @@ impl<'a> Fields<'a> {
             if std::iter::once(&difference.0).chain(&difference.1).any(|time| time.is_at(name, self.charter)) {
                 let [low, high] = difference.limits(name, self.charter);
                 let gate = self.place(site, Field::Gate { required: vec![], axes: vec![] });
-                let fields = vec![self.place(site, Field::Part(difference.clone()))];
+                let fields = vec![self.place(site, Field::Part(Box::new(difference.clone())))];
                 terms.push(Factor {
                     site,
                     gate,
@@ -137,8 +137,8 @@ impl<'a> Fields<'a> {
             self.place(site, Field::Gate { required, axes: axes.iter().map(|&at| block.axes[at].clone()).collect() });
         let own: Vec<&Variable> = block.factors.iter().filter(|factor| factor.is_at(name, charter)).collect();
         let fields = match own[..] {
-            [factor, _, _, ..] => vec![self.place(site, Field::Power(factor.clone(), own.len()))],
-            _ => own.iter().map(|&factor| self.place(site, Field::Power(factor.clone(), 1))).collect(),
+            [factor, _, _, ..] => vec![self.place(site, Field::Power(Box::new(factor.clone()), own.len()))],
+            _ => own.iter().map(|&factor| self.place(site, Field::Power(Box::new(factor.clone()), 1))).collect(),
         };
         let kind = [Kind::Counts, Kind::Sums].get(own.len()).copied().unwrap_or(block.kind());
         let (offset, [low, high]) =

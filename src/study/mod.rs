@@ -17,6 +17,6 @@ pub use noise::{Allocation, HALF_STEPS, Kind, Mechanism, SQUARE_OFFSET};
 pub use plan::{Pass, Plan};
 pub use protocol::StudyJob;
 pub use release::{Content, FORMAT, Part, Release};
-pub use spec::{MAX_FILTERS, MAX_STATISTICS, MAX_SUMS, Study};
-pub use statistic::{Family, MAX_COLUMNS, Question, Regression, Statistic, Survival};
+pub use spec::{MAX_FILTERS, MAX_MODELS, MAX_PARTS, MAX_STATISTICS, MAX_SUMS, Study};
+pub use statistic::{Family, MAX_COLUMNS, MAX_INTERVALS, MAX_PARAMETERS, Question, Regression, Statistic, Survival};
 pub use variable::Variable;

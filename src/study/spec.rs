@@ -87,11 +87,11 @@ impl Study {
 
         require!(!study.statistics.is_empty(), BadRequest, "a study needs at least one statistic");
         require!(study.statistics.len() <= MAX_STATISTICS, TooLarge, "a study has at most {MAX_STATISTICS} statistics");
-        let selecting = study.selecting_columns(charter);
+        let (population, filters) = (study.population().to_vec(), &study.filters);
         for (at, statistic) in study.statistics.iter_mut().enumerate() {
             let checked = statistic.resolve(charter).and_then(|()| {
-                let own = statistic.question.variables().into_iter().flat_map(Variable::columns);
-                charter.rules.allow(&own.chain(&selecting).cloned().collect())
+                let used = statistic.question.variables().into_iter().chain(filters.iter().map(|it| &it.column));
+                charter.rules.allow(&shown_columns(used.flat_map(Variable::columns).collect(), &population, charter))
             });
             checked.map_err(|cause| cause.at(format_args!("statistics[{at}]")))?;
         }
@@ -107,13 +107,6 @@ impl Study {
             ));
         }
         study.check_size(charter).map(|()| study)
-    }
-
-    /// To require a site is to filter on each column whose value follows from being absent there.
-    fn selecting_columns(&self, charter: &Charter) -> BTreeSet<String> {
-        let columns = self.population().iter().flat_map(|site| charter.columns_of(site));
-        let implied = columns.filter(|(_, column)| column.absent().is_some()).map(|(name, _)| name.into());
-        self.filters.iter().flat_map(|filter| filter.column.columns().cloned()).chain(implied).collect()
     }
 
     fn check_size(&self, charter: &Charter) -> Result<()> {
@@ -173,6 +166,15 @@ impl Study {
         !self.requires(site)
             && self.used_at(site, variables, charter).iter().all(|used| used.is_filled_in(site, charter))
     }
+}
+
+/// Being at a site shows each of its columns with `absent`. The population shows it, and so does any other column there.
+fn shown_columns(used: Vec<&String>, population: &[String], charter: &Charter) -> BTreeSet<String> {
+    let present = used.iter().map(|&name| &charter.columns[name]).filter(|column| column.absent().is_none());
+    let sites: BTreeSet<&String> = present.map(|column| &column.site).chain(population).collect();
+    let columns = sites.into_iter().flat_map(|site| charter.columns_of(site));
+    let implied = columns.filter(|(_, column)| column.absent().is_some()).map(|(name, _)| name.into());
+    implied.chain(used.into_iter().cloned()).collect()
 }
 
 /// A site that has only `absent` columns lists cases, not a cohort. One with no column is there for its list.

@@ -49,6 +49,8 @@ fn a_home_is_for_its_owner_alone() {
     assert!(paths.into_iter().all(|path| std::fs::metadata(path).unwrap().permissions().mode() & 0o077 == 0));
     std::fs::set_permissions(sites.path("a"), PermissionsExt::from_mode(0o755)).unwrap();
     refused(sites.study(&table_study()), &["not_allowed", "chmod 700"]);
+    assert!(!sites.study(&table_study()).err().unwrap().contains(&sites.path("a")));
+    refused(sites.run("a", &["status"]), &[&sites.path("a"), "chmod 700"]);
 }
 
 #[cfg(unix)]

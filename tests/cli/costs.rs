@@ -59,6 +59,6 @@ fn studies_cost_what_they_did() {
     let small = two_sites(0..9, 0..9, json!({}));
     assert_eq!(
         [50, 49, 49].map(|epsilon| small.study(&merged(&table_study(), json!({"epsilon": epsilon}))).unwrap().rounds),
-        [0; 3]
+        [16, 11, 3]
     );
 }

@@ -290,6 +290,25 @@ fn damaged_state_is_reported_and_never_computed_on() {
 }
 
 #[test]
+fn a_long_response_is_repeated_exactly_or_not_at_all() {
+    let (sites, mut checked) = (Sites::new(&[1, 1], json!({})), 0);
+    let repeating = |site: &str, request: &Value| {
+        let response = sites.call(site, "triples", request)?;
+        if response["status"] == "running" && response.to_string().len() > 1 << 17 {
+            let turn = request["turn"].as_u64().unwrap();
+            let spool = sites.session_files(site)[0].with_extension(weft::home::SPOOLS[turn as usize % 2]);
+            assert_eq!(sites.call(site, "triples", request)?, response);
+            std::fs::write(spool, "lost in a power cut").unwrap();
+            refused(sites.call(site, "triples", request), &["corrupt_state", "new session"]);
+            checked += 1;
+        }
+        Ok(response)
+    };
+    sites.relay(|_| json!({"job": {"purpose": "t", "ring": 63, "count": 1000}}), repeating).unwrap();
+    assert!(checked > 0);
+}
+
+#[test]
 fn abandoned_sessions_do_not_pile_up() {
     let sites = Sites::new(&[1, 1], json!({}));
     let request = |at: usize| {

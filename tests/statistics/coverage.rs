@@ -117,7 +117,8 @@ impl Tally {
             let high = row["high"].as_f64().unwrap_or(f64::INFINITY);
             self.covered.push((low..=high).contains(&truth));
             let [errors, margins] = self.sizes.entry(key.into()).or_default();
-            (errors.push((estimate - truth).abs()), margins.push((high - low) / 2.0));
+            errors.push((estimate - truth).abs());
+            margins.push((high - low) / 2.0);
         }
     }
 

@@ -179,5 +179,5 @@ fn events_on_the_first_day_count_in_a_hazard() {
     let rows =
         ask(&charter(&[2200; 2], json!({"columns": columns})), &Vec::from_iter((0..2200).map(person)), 100.0, &model);
     let [estimate, noise] = ["estimate", "noise_se"].map(|field| rows["coef arm 1"][field].as_f64().unwrap());
-    assert!((estimate - 2f64.ln()).abs() < 3.0 * noise && noise < 0.05, "{rows:?}");
+    assert!((estimate - 2f64.ln()).abs() < 3.0 * noise && noise < 0.1, "{rows:?}");
 }

@@ -29,6 +29,21 @@ fn a_forbidden_combination_is_refused_before_any_debit() {
 }
 
 #[test]
+fn a_registrys_other_columns_do_not_get_round_a_rule() {
+    let columns = json!({"plan": {"site": "a", "levels": [0, 1]}, "died": {"site": "b", "levels": [0, 1], "absent": 0},
+                         "listed": {"site": "b", "bounds": [0, 9]}});
+    let sites = Sites::new(&[5; 2], json!({"columns": columns, "rules": {"never_together": [["plan", "died"]]}}));
+    let table = |columns: Value| json!({"population": ["a"], "statistics": [{"type": "table", "columns": columns}]});
+    sites.plan(&table(json!(["plan"]))).unwrap();
+    for study in [
+        merged(&table(json!(["plan"])), json!({"where": [{"column": "listed", "at_least": 0}]})),
+        table(json!(["plan", {"column": "listed", "breaks": [0, 9], "missing": true}])),
+    ] {
+        refused(sites.plan(&study), &["died"]);
+    }
+}
+
+#[test]
 fn counts_are_suppressed_and_banded_before_they_are_opened() {
     let sites = two_sites(0..200, 0..200, json!({"rules": {"min_count": 12, "band": 5}}));
     let breaks = [20, 21, 23, 27, 32, 38, 50, 91];

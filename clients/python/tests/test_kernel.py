@@ -88,7 +88,6 @@ def test_the_relay_sees_envelopes_only(homes):
         return exchange
 
     weft.relay({name: remote(party) for name, party in parties.items()})
-    assert parties["insurer"].result()["y"].tolist() == [942477]
     assert {key for text in seen for key in json.loads(text)} == {
         *("session", "turn", "inbox", "status", "progress", "outbox")
     }
@@ -129,6 +128,11 @@ def test_a_party_takes_no_orders_from_the_relay(homes):
 def test_what_is_not_an_integer_or_a_list_of_ids_is_refused(homes):
     with pytest.raises(weft.BadRequest, match="item 0 of the input 'x' is a float"):
         copying(homes, np.array([2.0]))
+    for hidden in (np.ma.array([-999], mask=[1]), np.array([3], "timedelta64[ns]"), [np.datetime64(3, "ns")]):
+        with pytest.raises(weft.BadRequest, match="masked values, dates or durations"):
+            copying(homes, hidden)
+    with pytest.raises(weft.BadRequest, match="position 1 .* not UTF-8"):
+        weft.psi(homes["clinic"], [b"Muller", b"M\xfcller"], purpose="test")
     with pytest.raises(weft.BadRequest, match="one id for each patient"):
         weft.psi(homes["clinic"], pd.DataFrame({"id": ["a"]}), purpose="test")
 

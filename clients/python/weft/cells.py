@@ -63,6 +63,8 @@ def id_texts(ids: Iterable[Any], name: str) -> list[str]:
                 "read the ids as text, with dtype=str"
             )
         written.append(_text(value))
+        if isinstance(value, bytes) and written[-1].encode() != value:
+            raise BadRequest(f"the id at position {at} of {name!r} is not UTF-8; decode the ids first")
     return written
 
 

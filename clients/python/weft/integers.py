@@ -17,6 +17,9 @@ Numbers = ArrayLike | Decimal | Fraction | Iterable[Any]
 def _items(values: Numbers) -> tuple[list[Any], tuple[int, ...]]:
     """Row after row, with the shape. Without `object`, NumPy would make floats of 2**63 and -1."""
     array = np.asarray(values, dtype=object)
+    originals = np.asarray(values).flat[:1] if isinstance(values, np.ndarray) else array.flat
+    if np.ma.is_masked(values) or any(isinstance(item, np.datetime64 | np.timedelta64) for item in originals):
+        raise BadRequest("masked values, dates or durations are not numbers; say which numbers they stand for")
     return [item.item() if isinstance(item, np.generic) else item for item in array.flat], array.shape
 
 

@@ -26,7 +26,6 @@ class Party(Generic[Result]):
         self._private = encode({"job": job} | ({} if input is None else {"input": input}))
         self._sessions: list[str] = []
         self._result: Json | None = None
-        self._taken = False
         # In full: the relay is told only the code, since a message may describe the input.
         self.error: WeftError | None = None
 
@@ -55,8 +54,8 @@ class Party(Generic[Result]):
         # Otherwise a relay could finish another job's session here, or repeat this job for fresh noise and debits.
         if new and not first:
             raise UnknownSession("this is not the party's current session")
-        if new and (self._taken or len(self._sessions) == SESSIONS):
-            raise NotAllowed(f"a party starts no session after its result is read, nor more than {SESSIONS}")
+        if new and (self.done or len(self._sessions) == SESSIONS):
+            raise NotAllowed(f"a party starts no session once it has a result, nor more than {SESSIONS}")
         line = json.dumps(fields).encode()
         try:
             response = read_response(self._stream(line[:-1] + b"," + self._private[1:] if first else line))
@@ -81,7 +80,6 @@ class Party(Generic[Result]):
         with self._lock:
             if self._result is None:
                 raise self.error or BadRequest("there is no result yet; relay the session first")
-            self._taken = True
             return self._convert(self._result)
 
     def close(self) -> None:

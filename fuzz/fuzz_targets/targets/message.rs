@@ -11,7 +11,6 @@ use weft_protocols::random::Random;
 
 use super::sites::{COMMANDS, Sites, job};
 
-#[allow(dead_code)]
 #[path = "../../../protocols/tests/support/mod.rs"]
 mod support;
 

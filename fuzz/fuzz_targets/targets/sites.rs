@@ -34,8 +34,8 @@ impl Sites {
                 "sex": {"site": "a", "levels": ["F", "M"]},
                 "age": {"site": "a", "bounds": [20, 90]},
                 "born": {"site": "a", "bounds": ["1900-01-01", "1999-12-31"]},
-        "on": {"site": "c", "bounds": ["2000-01-01", "2009-12-31"], "absent": "2009-12-31"},
-        "bmi": {"site": "b", "bounds": [15, 45]},
+                "on": {"site": "c", "bounds": ["2000-01-01", "2009-12-31"], "absent": "2009-12-31"},
+                "bmi": {"site": "b", "bounds": [15, 45]},
                 "died": {"site": "c", "levels": ["no", "yes"], "absent": "no"},
             },
         });

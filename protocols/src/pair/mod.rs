@@ -21,7 +21,7 @@ use crate::block::Block;
 use crate::io::{Blobs, Io, Shared, Step, Traffic, chunk};
 use crate::ot::extension::{Chooser, Sender, request_bytes};
 use crate::ot::{base, tree};
-use crate::random::Random;
+use crate::random::{Random, Seed};
 use crate::{Error, Result, codec};
 
 pub const BATCH_BYTES: usize = 1 << 19;
@@ -86,7 +86,7 @@ pub trait Work: Sync {
 
 /// What a party does with one batch in a tick.
 enum Task<'a> {
-    Ask(Random),
+    Ask(Seed),
     Answer(&'a [u8]),
     Finish(&'a [u8]),
 }
@@ -164,8 +164,7 @@ impl Pair {
             io.receive(peer.index(), lengths.clone().sum(), |step, received| {
                 let mut rest = &received[..];
                 let mut parts = lengths.map(|length| rest.split_off(..length).unwrap_or_default());
-                let mut tasks: Vec<_> =
-                    asked.iter().map(|&batch| (batch, Task::Ask(Random::new(step.random.array())))).collect();
+                let mut tasks: Vec<_> = asked.iter().map(|&batch| (batch, Task::Ask(step.random.array()))).collect();
                 tasks.extend(answered.iter().zip(&mut parts).map(|(&batch, request)| (batch, Task::Answer(request))));
                 tasks.extend(finished.iter().zip(&mut parts).map(|(&batch, answer)| (batch, Task::Finish(answer))));
                 self.side_by_side(step, work, tasks, &nonce_name)
@@ -185,8 +184,9 @@ impl Pair {
         let perform = |((batch, size), task): ((usize, Size), Task)| -> Result<(Vec<u8>, Store)> {
             let (blobs, chooser) = (&mut Shared(&blobs), self.chooser.as_ref().ok_or(UNSET));
             let mut wires = match task {
-                Task::Ask(mut random) => {
-                    let (nonce, request) = chooser?.request(&mut random, &work.choices(blobs, batch)?, size.transfers);
+                Task::Ask(seed) => {
+                    let choices = work.choices(blobs, batch)?;
+                    let (nonce, request) = chooser?.request(&mut Random::new(seed), &choices, size.transfers);
                     return Ok((request, Box::new(move |blobs| blobs.write(&nonce_name(batch), 0, &nonce.to_bytes()))));
                 }
                 Task::Answer(request) => Wires::sending(self.sender.as_ref().ok_or(UNSET)?, request, size)?,

@@ -308,11 +308,7 @@ impl<'a> Fit<'a> {
         let affordable = GRADIENT_NOISE * patients.sqrt() / (late(0) * tightest * self.looseness);
         let most = match self.design.regression.family {
             Family::Poisson => (spread * affordable).max(weight + 6.0 * spread).min(self.design.most_outcome()),
-            // Few cumulative hazards are above 4, so from there on half of any gain goes to less noise.
-            Family::Hazard => {
-                let most = weight.sqrt() * affordable;
-                most.min(2.0 * most.sqrt()).clamp(2.0, 32.0)
-            }
+            Family::Hazard => (weight.sqrt() * affordable).clamp(2.0, 32.0),
             _ => 1.0,
         };
         // A rare outcome's mean still needs some tens of steps.

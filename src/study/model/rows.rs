@@ -14,6 +14,9 @@ const ENTRIES: usize = 1 << INDEX_BITS;
 /// The linear predictor between two entries.
 const SPACING: f64 = 1.0 / (1 << (FRACTION_BITS - SHIFT)) as f64;
 
+/// A patient's exposure in each interval, as a fraction of the most, and the interval in which an event counts.
+type FollowUp = (Vec<f64>, Option<usize>);
+
 /// Rounds a vector, shortened if need be, to integers whose length is at most `radius`. Only the check in integers
 /// decides that.
 fn clip(vector: &[f64], radius: i64) -> Vec<i32> {
@@ -65,8 +68,7 @@ impl<'a> Fit<'a> {
         std::iter::once(0).chain((1..ENTRIES).map(entry)).collect()
     }
 
-    /// A patient's exposure in each interval, as a fraction of the most, and the interval in which an event counts.
-    fn follow_up(&self, readers: Readers) -> Box<dyn Fn(Patient) -> (Vec<f64>, Option<usize>)> {
+    fn follow_up(&self, readers: Readers) -> Box<dyn Fn(Patient) -> FollowUp> {
         let (regression, most) = (self.design.regression, self.design.most_exposure());
         let Some(time) = &regression.time else {
             let exposure = regression.exposure.as_ref().map(|exposure| readers.value(exposure));

@@ -16,9 +16,13 @@ weft_step_ds <- function(request) {
     }
     input <- decode_request(request)
     done <- run_to_end(command_line("step", at_home(home, caller = caller)), input)
-    if (!startsWith(done$stdout, "{")) refuse("no_response", "weft gave no response. ", trimws(done$stderr))
+    if (!startsWith(done$stdout, "{")) refuse("no_response", "weft gave no response")
     done$stdout
-  }, weft_error = function(cause) error_response(cause$code, conditionMessage(cause)))
+  }, weft_error = function(cause) {
+    # These two name the server's files.
+    private <- cause$code %in% c("bad_binary", "no_response")
+    error_response(cause$code, if (private) "weft_status() on the server gives the cause" else conditionMessage(cause))
+  })
 }
 
 # Opal's parser takes few characters, so any other byte is "$" and two hex digits. Envelope bodies need none.

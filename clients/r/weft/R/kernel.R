@@ -18,6 +18,8 @@ weft_triples <- function(home, count, ring, purpose) {
 
 weft_compute <- function(home, program, input = list()) {
   if (!is.list(program)) refuse("bad_request", "`program` must be a list")
+  # Results reach R as decimal strings, whatever the program asks for.
+  program$encoding <- NULL
   if (!is.list(input) || sum(nzchar(names(input))) < length(input)) {
     refuse("bad_request", "`input` must be a named list of vectors")
   }

@@ -1,9 +1,12 @@
 # One site's side of a kernel session. The relay gets envelopes; the job, the input and the result stay here.
 
+max_sessions <- 4
+
 new_party <- function(home, command, job, input, decode) {
   party <- structure(new.env(), class = "weft_party")
   party$command <- command
   party$decode <- decode
+  party$sessions <- 0
   own <- c(job = to_json(job), input = if (!is.null(input)) to_json(input))
   stream <- home_link(home, command)
   party$link <- list(
@@ -32,8 +35,9 @@ admit <- function(party, request, own) {
     # Another run would draw fresh noise to average away, or replace shares that a peer has kept.
     if (!is.null(party$result)) refuse("not_allowed", "this party has finished, and runs only once")
     if (!first) refuse("unknown_session", "this party is not in that session")
-    party$session <- fields[["session"]]
+    if (party$sessions == max_sessions) refuse("not_allowed", "a party starts at most ", max_sessions, " sessions")
   }
+  party$asked <- fields[["session"]]
   write_message(fields, "inbox", if (first) own)
 }
 
@@ -41,6 +45,9 @@ withhold <- function(party, response) {
   party$error <- if (inherits(response, "weft_error")) response
   # The cause may be about the private input.
   if (!is.null(party$error)) return(error_response(response$code, "weft_result() at this site gives the cause"))
+  # Only now, or the relay could name another job's session and have this party finish it.
+  party$sessions <- party$sessions + !identical(party$asked, party$session)
+  party$session <- party$asked
   if (response$status == "done") party$result <- party$decode(response[["result"]])
   write_message(response[intersect(c("status", "progress", "outbox"), names(response))], "outbox")
 }

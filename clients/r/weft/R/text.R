@@ -2,8 +2,8 @@
 
 as_text <- function(x, what) {
   if (inherits(x, "integer64")) return(integer64_text(x))
-  if (inherits(x, "Date")) return(format(x, "%Y-%m-%d"))
-  if (inherits(x, "POSIXt")) return(format(as.POSIXct(x), "%Y-%m-%dT%H:%M:%SZ", tz = "UTC"))
+  # A time gives the day in its own zone, as R prints it.
+  if (inherits(x, c("Date", "POSIXt"))) return(format(x, "%Y-%m-%d"))
   if (is.double(x)) double_text(as.vector(unclass(x))) else utf8(as.character(x), what)
 }
 

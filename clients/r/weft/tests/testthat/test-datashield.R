@@ -22,6 +22,7 @@ test_that("the method takes its home from the option alone, and never makes one"
   withr::local_options(weft.home = home)
   expect_match(error_of(method("{}"))$message, "not a home")
   expect_false(file.exists(home))
+  expect_false(grepl(basename(home), method("{}")))
   secret <- "$7b$22secret$22:1$7d"
   expect_match(error_of(weft_step_ds(secret))$message, "literal")
   expect_match(error_of(weft_step_ds("$7"))$message, "not encoded")

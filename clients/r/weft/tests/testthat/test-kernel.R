@@ -34,7 +34,7 @@ test_that("triples multiply", {
 })
 
 test_that("integers above 2^53, matrices and fixed-point values are exact", {
-  product <- results(computing(program("mul"), "9007199254740993", -1e5))
+  product <- results(computing(c(program("mul"), encoding = "packed"), "9007199254740993", -1e5))
   expect_identical(product$a$outputs$z, "-900719925474099300000")
   expect_length(product$b$outputs, 0)
   x <- matrix(c(1.5, -2, 0.25, 3, 100000, -0.125), 2)
@@ -69,6 +69,17 @@ test_that("the relay sees envelopes only, and can neither choose the job nor run
   ))
   expect_output(print(parties$a), "^<weft compute party: done>$")
   expect_error(weft_relay(remote), "only once", class = "weft_not_allowed")
+})
+
+test_that("a party finishes no other job's session, and starts only four", {
+  parties <- lapply(c("one", "another"), function(purpose) weft_psi(homes$a, "x", purpose))
+  outcome <- function(session, turn = 0, party = parties[[1]]) {
+    reply <- jsonlite::parse_json(weft_handle(party, to_json(list(session = session, turn = turn, inbox = list()))))
+    c(reply$status, reply$error$code)
+  }
+  expect_equal(outcome("theirs", party = parties[[2]]), "running")
+  expect_equal(c(outcome("theirs"), outcome("theirs", 1)), c("turn_conflict", "unknown_session"))
+  expect_equal(unname(sapply(c("a", "a", "b", "c", "d", "e"), outcome)), c(rep("running", 5), "not_allowed"))
 })
 
 test_that("the cause of a refusal stays at the site", {

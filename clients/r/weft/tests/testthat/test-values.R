@@ -14,6 +14,11 @@ test_that("lists keep their shape", {
   for (bad in list(NA, NaN, Inf, NA_character_, sum)) expect_error(to_json(list(bad)), class = "weft_bad_request")
 })
 
+test_that("a time keeps its own day", {
+  expect_identical(as_text(as.POSIXct("2027-01-31", tz = "Europe/Berlin")), "2027-01-31")
+  expect_identical(as_text(as.POSIXlt("2027-01-31 23:00", tz = "America/Denver")), "2027-01-31")
+})
+
 test_that("integer64 is exact", {
   x <- integer64("0020000000000001", "7fffffffffffffff", "ffffffffffffffff", "8000000000000000", "ffffffffc4653600")
   expect_identical(as_text(x), c("9007199254740993", "9223372036854775807", "-1", NA, "-1000000000"))
