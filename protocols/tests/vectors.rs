@@ -32,5 +32,5 @@ fn a_seeded_session_of_transfers_products_and_garbling_sends_the_same_bytes() {
         program.run(io, Some(&pair), &[0; 32])
     });
     let digest = blake3::hash(&[outcome.stream(0, 1), outcome.stream(1, 0)].concat());
-    assert_eq!(&digest.to_hex()[..32], "d225db3c267c7db136703cad74ea0778");
+    assert_eq!(&digest.to_hex()[..32], "611688c67b0b4b6dd762b37105c0ad42");
 }

@@ -2,6 +2,8 @@
 
 use super::Row;
 use super::html::{escape, title};
+use super::labels;
+use crate::decimal::Decimal;
 use crate::study::Variable;
 
 const WIDTH: f64 = 720.0;
@@ -37,6 +39,19 @@ impl Scale {
             .map(|at| ((low / step).ceil() + f64::from(at)) * step + 0.0)
             .filter(|&tick| tick <= high + step / 1e6);
         ticks.map(|tick| (tick, format!("{tick:.*}", (-step.log10().floor()).clamp(0.0, 12.0) as usize))).collect()
+    }
+
+    /// For values that are logarithms: round ratios.
+    fn ratio_ticks(self) -> Vec<(f64, String)> {
+        let [low, high] = self.values.map(f64::exp);
+        let series = (-6..7).flat_map(|power| [1, 2, 5].map(|digit| Decimal::new(digit, power)));
+        let mut ticks: Vec<_> = series.map(|tick| (tick.to_f64(), tick.to_string())).collect();
+        ticks.retain(|tick| (low..=high).contains(&tick.0));
+        if ticks.len() < 3 {
+            ticks = Scale { values: [low, high], ..self }.ticks();
+        }
+        let every = ticks.len().div_ceil(8).max(1);
+        ticks.into_iter().step_by(every).map(|(tick, label)| (tick.ln(), label)).collect()
     }
 }
 
@@ -118,7 +133,7 @@ pub fn histogram(column: &Variable, rows: &[Row]) -> Option<String> {
 pub fn survival(time: &Variable, rows: &[Row]) -> Option<String> {
     let times: Vec<f64> = time.breaks.iter().map(|edge| edge.to_f64()).collect();
     let rows: Vec<&Row> = rows.iter().filter(|row| row.term == "survival").collect();
-    let right = if rows[0].of.len() > 1 { WIDTH - 150.0 } else { WIDTH - 24.0 };
+    let right = if rows[0].of.len() > 1 { WIDTH - 190.0 } else { WIDTH - 24.0 };
     let (x, y) = (
         Scale { values: [times[0], times[times.len() - 1]], places: [60.0, right] },
         Scale { values: [0.0, 1.0], places: [306.0, 26.0] },
@@ -149,7 +164,7 @@ pub fn survival(time: &Variable, rows: &[Row]) -> Option<String> {
         if let Some(label) = curve[0].of.get(1) {
             let height = 34.0 + 20.0 * group as f64;
             figure.0 += &format!("<path d=\"M{},{height} h20\" {stroke} />", right + 12.0);
-            figure.text([right + 38.0, height], "start", 16, label);
+            figure.text([right + 38.0, height], "start", 22, label);
         }
     }
     figure.finish()
@@ -168,21 +183,17 @@ pub fn forest(rows: &[Row], terms: &[&str], ratios: bool) -> Option<String> {
     let [low, high] = [ends().fold(0.0, f64::min), ends().fold(0.0, f64::max)];
     let spare = (high - low).max(1e-9) / 20.0;
     let (x, bottom) = (
-        Scale { values: [low - spare, high + spare], places: [290.0, WIDTH - 20.0] },
+        Scale { values: [low - spare, high + spare], places: [350.0, WIDTH - 20.0] },
         10.0 + 22.0 * marks.len() as f64,
     );
     let (mut figure, mixed) = (Figure::new(bottom + 44.0, "Forest plot"), marks.iter().any(|mark| mark.0.term != term));
-    let ratio = |(tick, _): (f64, String)| {
-        let label = format!("{:.*}", (1.0 - (spare * tick.exp()).log10()).clamp(0.0, 6.0) as usize, tick.exp());
-        (label.parse().map_or(tick, f64::ln), label)
-    };
-    let ticks = if ratios { x.ticks().into_iter().map(ratio).collect() } else { x.ticks() };
+    let ticks = if ratios { x.ratio_ticks() } else { x.ticks() };
     let name = if mixed { "Ratio".into() } else { title(term) } + if ratios { ", on a log scale" } else { "" };
     figure.x_axis(x, [bottom, 4.0], ticks, &name);
     figure.line("ink", [x.at(0.0), 4.0], [x.at(0.0), bottom]);
     for (at, (row, [estimate, low, high])) in marks.iter().enumerate() {
-        let (y, label) = (18.0 + 22.0 * at as f64, row.of.join(": "));
-        figure.text([280.0, y], "end", 44, &if mixed { format!("{}, {label}", title(row.term)) } else { label });
+        let (y, label) = (18.0 + 22.0 * at as f64, row.of.join(", "));
+        figure.text([340.0, y], "end", 54, &if mixed { format!("{}, {label}", title(row.term)) } else { label });
         figure.line("ink", [x.at(*low), y], [x.at(*high), y]);
         figure.rectangle([x.at(*estimate) - 4.0, y - 4.0], [8.0; 2], COLOURS[0], 1.0);
     }
@@ -208,13 +219,13 @@ pub fn correlations(columns: &[Variable], rows: &[Row]) -> Option<String> {
             );
         }
     }
-    for (at, Variable { column, .. }) in columns.iter().enumerate() {
+    for (at, column) in columns.iter().map(labels::name).enumerate() {
         let (middle, name) = (side * (at as f64 + 0.5), format!("{column} ({})", at + 1));
         if at > 0 {
             figure.text([left - 8.0, middle - side], "end", 26, &name);
         }
         if at + 1 < size {
-            let label = if at == 0 && side >= 34.0 { column.clone() } else { format!("({})", at + 1) };
+            let label = if side >= 64.0 || (at == 0 && side >= 34.0) { column } else { format!("({})", at + 1) };
             figure.text([left + middle, side * (size - 1) as f64 + 10.0], "middle", 10, &label);
         }
     }

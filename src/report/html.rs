@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::text::{number, p_value};
-use super::{Report, Row, Table, charts};
+use super::{Report, Row, charts, labels};
 use crate::charter::Charter;
 use crate::study::{Content, Mechanism, Question, words};
 
@@ -63,18 +63,18 @@ fn table(page: &mut String, rows: &[Row]) -> std::fmt::Result {
     writeln!(page, "</table>")
 }
 
-fn figure(question: &Question, table: &Table) -> Option<String> {
+fn figure(question: &Question, rows: &[Row]) -> Option<String> {
     match question {
         Question::Count {} => None,
-        Question::Histogram { column, .. } => charts::histogram(column, &table.rows),
+        Question::Histogram { column, .. } => charts::histogram(column, rows),
         Question::Table { .. } => {
-            charts::forest(&table.rows, &["risk_ratio", "odds_ratio", "mh_risk_ratio", "mh_odds_ratio"], true)
+            charts::forest(rows, &["risk_ratio", "odds_ratio", "mh_risk_ratio", "mh_odds_ratio"], true)
         }
-        Question::Moments { columns, by: None } => charts::correlations(columns, &table.rows),
+        Question::Moments { columns, by: None } => charts::correlations(columns, rows),
         Question::Moments { .. } => None,
-        Question::Survival(survival) => charts::survival(&survival.time, &table.rows),
-        Question::Regression(_) => charts::forest(&table.rows, &["odds_ratio", "rate_ratio", "hazard_ratio"], true)
-            .or_else(|| charts::forest(&table.rows, &["coef"], false).filter(|_| question.model().is_none())),
+        Question::Survival(survival) => charts::survival(&survival.time, rows),
+        Question::Regression(_) => charts::forest(rows, &["odds_ratio", "rate_ratio", "hazard_ratio"], true)
+            .or_else(|| charts::forest(rows, &["coef"], false).filter(|_| question.model().is_none())),
     }
 }
 
@@ -130,8 +130,9 @@ impl Report {
             };
             let words = escape(&words::question(&statistic.question, charter));
             writeln!(page, "<section><h2>{}. {}{of}</h2><p class=about>{words}.</p>", at + 1, title(result.kind))?;
-            page.extend(figure(&statistic.question, result));
-            table(page, &result.rows)?;
+            let rows = labels::in_words(&result.rows, &statistic.question, charter, &self.options);
+            page.extend(figure(&statistic.question, &rows));
+            table(page, &rows)?;
             page.push_str("</section>");
         }
         writeln!(page, "<section><h2>Privacy</h2>{}</section><section><h2>Who signed</h2>", privacy(content, charter))?;

@@ -5,6 +5,7 @@ mod csv;
 pub mod forecast;
 mod html;
 mod inference;
+mod labels;
 mod moments;
 mod noisy;
 mod regression;
@@ -94,6 +95,8 @@ pub struct Report {
     pub delta: f64,
     pub mechanism: Mechanism,
     pub results: Vec<Table>,
+    #[serde(skip)]
+    options: Options,
 }
 
 #[derive(Serialize)]
@@ -212,6 +215,7 @@ impl Report {
             epsilon: content.epsilon.to_f64(),
             delta: content.delta.to_f64(),
             mechanism: content.mechanism,
+            options: options.clone(),
             results: (0..content.study.statistics.len()).map(table).collect::<Result<_>>()?,
         })
     }

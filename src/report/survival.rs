@@ -138,11 +138,8 @@ pub fn rows(released: &Released, survival: &Survival, blocks: &[Block]) -> Vec<R
             series("incidence", Some(&cause), rising(&curve, |reached| reached.incidences[at].clone()));
         }
         for (interval, time) in table.iter().zip(breaks) {
-            rows.push(Row::new(
-                "at_risk",
-                of(time, None),
-                Ok(interval.at_risk.wald().map(|count| count.round().max(0.0))),
-            ));
+            let [estimate, low, high] = interval.at_risk.wald().map(|count| (count.round() as u64).into());
+            rows.push(Row { estimate, low, high, ..Row::blank("at_risk", of(time, None)) });
         }
         let known: Vec<(f64, [f64; 3])> = times.iter().copied().zip([[0.0; 3]].into_iter().chain(failed)).collect();
         let reason = if curve.len() < table.len() { TOO_FEW } else { "the curve stays above one half" };

@@ -6,7 +6,7 @@
 use super::inference::{chi_squared, difference, proportion, quantile};
 use super::noisy::{Noisy, Tally};
 use super::released::Released;
-use super::{Row, SWAMPED};
+use super::{Options, Row, SWAMPED};
 use crate::error::{Result, require};
 use crate::point::Point;
 use crate::study::Variable;
@@ -39,17 +39,21 @@ pub fn histogram(released: &Released, column: &Variable) -> Vec<Row> {
     rows
 }
 
+/// The places of the exposure, if there is one, and of the outcome.
+pub fn roles(columns: &[Variable], options: &Options) -> (Option<usize>, usize) {
+    let named = |name: &Option<String>| columns.iter().position(|column| Some(&column.column) == name.as_ref());
+    let (exposure, outcome) = (named(&options.exposure), named(&options.outcome));
+    let outcome = outcome.or([1, 0].into_iter().find(|&at| at < columns.len() && Some(at) != exposure)).unwrap_or(0);
+    (exposure.into_iter().chain(0..columns.len()).find(|&at| at != outcome), outcome)
+}
+
 pub fn table(released: &Released, columns: &[Variable]) -> Result<Vec<Row>> {
     let variables: Vec<&Variable> = columns.iter().collect();
     let (mut rows, tallies) = (released.counts(&variables), released.tallies(&released.cohort.block(columns, &[])));
     if tallies.len() > MAX_DERIVED_CELLS {
         return Ok(rows);
     }
-    let named = |name: &Option<String>| columns.iter().position(|column| Some(&column.column) == name.as_ref());
-    let (exposure, outcome) = (named(&released.options.exposure), named(&released.options.outcome));
-    let outcome = outcome.or([1, 0].into_iter().find(|&at| at < columns.len() && Some(at) != exposure)).unwrap_or(0);
-    let exposure = exposure.into_iter().chain(0..columns.len()).find(|&at| at != outcome);
-
+    let (exposure, outcome) = roles(columns, released.options);
     let sides: Vec<usize> = columns.iter().map(|column| column.levels(released.charter)).collect();
     let strata: Vec<usize> = (0..columns.len()).filter(|&at| at != outcome && Some(at) != exposure).collect();
     let place = |cell: &[usize]| {

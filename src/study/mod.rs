@@ -19,4 +19,4 @@ pub use protocol::StudyJob;
 pub use release::{Content, FORMAT, Part, Release};
 pub use spec::{MAX_FILTERS, MAX_MODELS, MAX_PARTS, MAX_STATISTICS, MAX_SUMS, Study};
 pub use statistic::{Family, MAX_COLUMNS, MAX_INTERVALS, MAX_PARAMETERS, Question, Regression, Statistic, Survival};
-pub use variable::Variable;
+pub use variable::{Transform, Variable};

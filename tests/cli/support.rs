@@ -285,14 +285,14 @@ impl Sites {
         keyed(&serde_json::from_str(&self.analyse("report", release, &["--format", "json"]).unwrap()).unwrap())
     }
 
-    /// Through streams, for a study of many rounds. Also gives its bytes.
-    pub fn run_study(&self, job: &Value) -> (Value, u64) {
+    /// Through streams, for a study of many rounds. Also gives its bytes and rounds.
+    pub fn run_study(&self, job: &Value) -> (Value, [u64; 2]) {
         use weft::relay::{Relay, Transport};
         let charter = &weft::charter::Charter::parse(&self.charter.to_string()).unwrap();
         let local = |name: &String| Transport::local(name, WEFT.as_ref(), "step", self.path(name).as_ref(), true);
         let sites = &mut self.names.iter().map(local).collect::<Vec<_>>();
         let outcome = Relay { sites, charter, job, inputs: &[], max_bytes: None }.run(|_| ()).unwrap();
-        (serde_json::from_str(outcome.results[0].get()).unwrap(), outcome.bytes)
+        (serde_json::from_str(outcome.results[0].get()).unwrap(), [outcome.bytes, outcome.rounds])
     }
 
     pub fn ask(&self, study: &Value) -> Rows {

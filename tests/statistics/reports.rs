@@ -143,6 +143,9 @@ fn labels_stay_text_in_html_and_csv() {
         "{page}"
     );
     assert!(page.matches("<svg").count() == 2 && page.contains("&lt;script&gt;alert(&quot;x&quot;)"));
+    assert!(
+        page.contains("&lt;img src=x&gt;&amp; -5 against =1+1") && page.contains("at 3, &lt;img src=x&gt;&amp; @x")
+    );
     assert!(sites.names.iter().all(|site| page.contains(sites.charter["sites"][site]["key"].as_str().unwrap())));
     let csv = sites.analyse("report", &release, &["--format", "csv"]).unwrap();
     let records: Vec<_> = csv::Reader::from_reader(csv.as_bytes()).records().map(Result::unwrap).collect();

@@ -100,13 +100,16 @@ fn the_circuits_in_the_clear_give_the_very_release_that_the_protocol_gives() {
     for (rules, epsilon, statistics) in cases {
         let (sites, charter) = sites(&files, 150, merged(&columns(), json!({"rules": rules})));
         let study = json!({"epsilon": epsilon, "where": filters, "statistics": statistics});
-        let ((release, bytes), plan) = (sites.run_study(&study), sites.plan(&study).unwrap());
+        let ((release, [bytes, rounds]), plan) = (sites.run_study(&study), sites.plan(&study).unwrap());
         let content = &release["content"];
         let id = weft::syntax::from_base64(content["id"].as_str().unwrap()).unwrap().try_into().unwrap();
         let clear = Clear::new(&charter, &study);
         let opened = clear.run(&Vec::from_iter(&join(&charter, &files)), &id);
         assert_eq!(json!(clear.content(&opened).statistics), content["statistics"]);
         assert!((plan["bytes"].as_f64().unwrap() / bytes as f64 - 1.0).abs() < 0.005);
+        assert!((plan["rounds"].as_f64().unwrap() / rounds as f64 - 1.0).abs() < 0.25, "{plan} for {rounds} rounds");
+        let page = sites.analyse("report", &release, &["--format=html"]).unwrap();
+        assert!(page.contains("smoker missing, died yes, sex M, age 20 to &lt;55"));
         assert_eq!(sites.report(&release).len(), statistics.len());
     }
 }

@@ -61,11 +61,12 @@ pub trait Batches {
     fn count(&self) -> usize;
     fn size(&self, batch: usize, chooser: Party) -> Size;
 
+    fn sent(&self, batch: usize, party: Party) -> usize {
+        self.size(batch, party).request_bytes() + self.size(batch, party.other()).answer_bytes
+    }
+
     fn add_traffic(&self, traffic: &mut Traffic) {
-        let sent = |party: Party| -> usize {
-            let bytes = |batch| self.size(batch, party).request_bytes() + self.size(batch, party.other()).answer_bytes;
-            (0..self.count()).map(bytes).sum()
-        };
+        let sent = |party: Party| -> usize { (0..self.count()).map(|batch| self.sent(batch, party)).sum() };
         if self.count() > 0 {
             traffic.wait();
             traffic.phase(Party::BOTH.map(|party| (party.index(), party.other().index(), sent(party))));
@@ -143,12 +144,17 @@ impl Pair {
     /// At tick t a party asks for group t of the batches, answers group t − lag and finishes group t − 2·lag. So it
     /// needs only what its peer sent `lag` ticks earlier, and `lag` groups fill a round.
     pub fn exchange(&self, io: &mut Io, batches: &dyn Batches, work: &dyn Work) -> Result<()> {
-        let (peer, count, each) =
-            (self.me.other(), batches.count(), (io.frame() / (3 * BATCH_BYTES / 2)).clamp(1, MAX_GROUP));
-        let (groups, lag) = (count.div_ceil(each), io.frame().div_ceil(each * BATCH_BYTES) + 1);
+        let (peer, count) = (self.me.other(), batches.count());
+        if count == 0 {
+            return Ok(());
+        }
+        let bytes = Party::BOTH.into_iter().map(|party| batches.sent(0, party)).fold(1, usize::max);
+        let each = (2 * io.frame() / (3 * bytes)).clamp(1, MAX_GROUP);
+        let groups = count.div_ceil(each);
+        let lag = groups.min(io.frame().div_ceil(each * bytes) + 1);
         // No two batches in flight share a name, and later ones overwrite it.
         let nonce_name = |batch: usize| format!("pair/nonce/{}", batch % ((2 * lag + 1) * each));
-        io.repeat(if count == 0 { 0 } else { groups + 2 * lag }, |io, tick| {
+        io.repeat(groups + 2 * lag, |io, tick| {
             let [asked, answered, finished] = [(0, self.me), (1, peer), (2, self.me)].map(|(lags, chooser)| {
                 let group = tick.checked_sub(lags * lag).filter(|&group| group < groups);
                 let sized = group
