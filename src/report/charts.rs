@@ -224,9 +224,11 @@ pub fn correlations(columns: &[Variable], rows: &[Row]) -> Option<String> {
         if at > 0 {
             figure.text([left - 8.0, middle - side], "end", 26, &name);
         }
-        if at + 1 < size {
-            let label = if side >= 64.0 || (at == 0 && side >= 34.0) { column } else { format!("({})", at + 1) };
-            figure.text([left + middle, side * (size - 1) as f64 + 10.0], "middle", 10, &label);
+        let below = side * (size - 1) as f64 + 10.0;
+        if at == 0 {
+            figure.text([left + side - 4.0, below], "end", 26, &name);
+        } else if at + 1 < size {
+            figure.text([left + middle, below], "middle", 10, &format!("({})", at + 1));
         }
     }
     figure.finish()
