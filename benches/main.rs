@@ -82,7 +82,10 @@ fn session(sites: &Sites, command: &str, job: &Value, inputs: &[Value], way: Way
 /// What benches/peers.py measures, if `PEERS` names a Python that has the peers.
 fn peer(name: &str, count: usize) -> Option<Value> {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/peers.py");
-    let output = Command::new(std::env::var_os("PEERS").filter(|python| !python.is_empty())?).args([script, name, &count.to_string()]).output().unwrap();
+    let output = Command::new(std::env::var_os("PEERS").filter(|python| !python.is_empty())?)
+        .args([script, name, &count.to_string()])
+        .output()
+        .unwrap();
     Some(serde_json::from_str(&support::text(output).unwrap()).unwrap())
 }
 

@@ -16,19 +16,31 @@ struct Interval {
     /// By cause.
     events: Vec<Noisy>,
     all_events: Noisy,
+    /// How far moving censoring and entry to the breaks may have put `at_risk` off.
+    rounding: f64,
 }
 
 /// Those at risk are those who leave later, less those who enter later.
 fn life_table(released: &Released, blocks: &[Block], group: usize, [intervals, causes]: [usize; 2]) -> Vec<Interval> {
     let exit = |at: usize| released.noisy(&blocks[0], group * (intervals + 1 + intervals * causes) + at);
+    let entry = |at: usize| {
+        blocks.get(1).map_or(Noisy::exact(0.0), |entries| released.noisy(entries, group * intervals + at - 1))
+    };
+    // One who leaves in an interval's first half loses a quarter of it on average, and one in its second gains as much.
+    // The halves are guessed from the inner breaks, since the last also has all later exits and the first all earlier
+    // entries.
+    let rounding = |at: usize| {
+        let inner = |at: usize| at.min(intervals - 1).max(1);
+        let censored = |at: usize| if at == 0 || intervals == 1 { exit(0).value } else { exit(inner(at)).value / 2.0 };
+        let leaving = |at: usize| censored(at) - entry(inner(at)).value / 2.0;
+        (leaving(at + 1) - leaving(at)) / 4.0
+    };
     let mut later = Noisy::exact(0.0);
     let interval = |at: usize| {
         let events: Vec<Noisy> = (0..causes).map(|cause| exit(intervals + 1 + at * causes + cause)).collect();
-        let entered =
-            blocks.get(1).map_or(Noisy::exact(0.0), |entries| released.noisy(entries, group * intervals + at));
         let all_events = Noisy::sum(&events);
-        later = Noisy::combine([(1.0, &later), (1.0, &all_events), (1.0, &exit(at + 1)), (-1.0, &entered)]);
-        Interval { at_risk: later.clone(), events, all_events }
+        later = Noisy::combine([(1.0, &later), (1.0, &all_events), (1.0, &exit(at + 1)), (-1.0, &entry(at + 1))]);
+        Interval { at_risk: later.clone(), events, all_events, rounding: rounding(at) }
     };
     let mut table: Vec<Interval> = (0..intervals).rev().map(interval).collect();
     table.reverse();
@@ -46,9 +58,10 @@ struct Reached {
 /// Kaplan–Meier and Aalen–Johansen, for as long as those at risk stand clear of the noise.
 fn follow(table: &[Interval], mut source: usize) -> Vec<Reached> {
     let (mut survival, mut incidences) = (Noisy::exact(1.0), vec![Noisy::exact(0.0); table[0].events.len()]);
-    let step = |Interval { at_risk, events, all_events }: &Interval| {
-        // Given those at risk, the interval's outcomes are multinomial.
-        let counts = events.iter().map(|events| events.value).chain([at_risk.value - all_events.value]);
+    let step = |Interval { at_risk, events, all_events, rounding }: &Interval| {
+        // Given those at risk, the interval's outcomes are multinomial. The rounding counts as one more error.
+        let counts =
+            events.iter().map(|events| events.value).chain([at_risk.value - all_events.value, rounding * rounding]);
         let errors: Vec<Noisy> = counts.zip(source..).map(|(count, source)| Noisy::sampling(source, count)).collect();
         source += errors.len();
         let at_risk = Noisy::sum(errors.iter().chain([at_risk]));

@@ -46,7 +46,8 @@ expect("flchain", list(type = "table", columns = list(high, "died", band, "sex")
 ))
 expect(
   "flchain", list(type = "table", columns = list(band, "sex", "died", high)),
-  c("standardised_risk 9" = weighted.mean(rate[2, ], 1:8), "standardised_ratio 9" = t2[2, 2] / sum(size[2, ] * 1:8 / 10)),
+  c("standardised_risk 9" = weighted.mean(rate[2, ], 1:8),
+    "standardised_ratio 9" = t2[2, 2] / sum(size[2, ] * 1:8 / 10)),
   options = list(exposure = "group", outcome = "died", standard = 1:8, reference_risks = 1:8 / 10)
 )
 expect("flchain", list(type = "table", columns = list(list(column = "group", breaks = 1:11), "died")), c(
@@ -68,7 +69,8 @@ expect("flchain", list(type = "moments", columns = list("age", logged("kappa"), 
   named(cor(x)[1, 2:3], "cor age", colnames(x)[2:3]), named(pca$sdev^2, "component_variance", 1:3),
   named(pca$rotation[, 1] * sign(pca$rotation[1, 1]), "loading 1", colnames(x))
 ), 0.01)
-expect("flchain", list(type = "moments", columns = list("age", "creatinine"), by = "died"), with(f[!is.na(f$creatinine), ], c(
+measured <- f[!is.na(f$creatinine), ]
+expect("flchain", list(type = "moments", columns = list("age", "creatinine"), by = "died"), with(measured, c(
   named(tapply(age, died, mean), "mean age", c("no", "yes")), "var age yes" = var(age[died == "yes"]),
   named(diff(t.test(creatinine ~ died)$estimate), "mean_difference creatinine yes")
 )), 0.01)
@@ -119,7 +121,8 @@ ages <- 365 * seq(60, 90, 2)
 late <- Surv(as.numeric(f$sampled - f$born) - 0.5, exit - as.numeric(f$born), dead)
 expect(
   "flchain",
-  list(type = "survival", time = since("died_on", "born", censor = end), entry = since("sampled", "born"), breaks = ages),
+  list(type = "survival", time = since("died_on", "born", censor = end), entry = since("sampled", "born"),
+       breaks = ages),
   curves(survfit(late ~ 1, start.time = ages[1]), ages[-1]), 0.015
 )
 
@@ -141,7 +144,8 @@ lasso <- optim(rep(0.1, 5), loss, method = "L-BFGS-B", lower = 0)$par
 expect("flchain", linear, named(lasso / spread, "penalised_coef", labels[-1]), 0.005, options = list(lasso = 0.03))
 
 labels <- c("age", "sex M", "kappa", "lambda")
-pieces <- survSplit(Surv(futime, death) ~ ., transform(f, futime = pmax(futime, 1e-3)), cut = c(1000, 2000, 3000, 4000) - 1e-6, episode = "piece")
+pieces <- survSplit(Surv(futime, death) ~ ., transform(f, futime = pmax(futime, 1e-3)),
+                    cut = c(1000, 2000, 3000, 4000) - 1e-6, episode = "piece")
 for (data in c("flchain", "flchain at two sites")) {
   for (scale in list(list(identity, identity), list(logged, log))) {
     terms <- list("age", "sex", scale[[1]]("kappa"), scale[[1]]("lambda"))
