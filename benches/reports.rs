@@ -26,7 +26,7 @@ pub fn run(figures: &mut Figures) {
     let curves = |event: &str, by: Value, intervals: usize| json!({"type": "survival", "time": "x0", "entry": "x1", "event": event, "by": by, "breaks": Vec::from_iter(0..=intervals)});
     let terms = [&names[..28], &["twelve".into()]].concat();
     let model = |family: &str| json!({"type": "regression", "family": family, "outcome": "two", "terms": terms});
-    let cases: [(&str, Vec<Value>); 10] = [
+    let cases: [(&str, Vec<Value>); 11] = [
         ("A table of 100,000 cells", vec![json!({"type": "table", "columns": ["many", "more"]})]),
         ("32 tables of 1,000 cells", vec![json!({"type": "table", "columns": ["many", "two"]}); 32]),
         ("The same, in two strata", vec![json!({"type": "table", "columns": ["fewer", "two", "pair"]}); 32]),
@@ -41,6 +41,11 @@ pub fn run(figures: &mut Figures) {
         ),
         ("Survival in 12 groups and 120 intervals", vec![curves("two", json!("twelve"), 120)]),
         ("5 curves of 5 causes in 120 intervals", vec![curves("six", Value::Null, 120); 5]),
+        (
+            "Survival in 12 groups, and 31 tables of 1,000 cells",
+            [vec![curves("two", json!("twelve"), 120)], vec![json!({"type": "table", "columns": ["many", "two"]}); 31]]
+                .concat(),
+        ),
         ("4 linear regressions of 40 coefficients", vec![model("linear"); 4]),
         ("4 logistic models of 40 coefficients", vec![model("logistic"); 4]),
     ];

@@ -21,6 +21,12 @@ impl Tally {
         Z * self.variance.sqrt() + self.slack
     }
 
+    /// A total without one of its parts.
+    pub fn without(self, part: Tally) -> Tally {
+        let (variance, slack) = ((self.variance - part.variance).max(0.0), (self.slack - part.slack).max(0.0));
+        Tally { value: self.value - part.value, variance, slack }
+    }
+
     /// Whether it is fit to divide by.
     pub fn is_clear(self) -> bool {
         self.value >= (2.0 * self.margin()).max(0.5)

@@ -255,34 +255,35 @@ impl Counts {
     /// To the reader's standard, or else to the whole cohort.
     fn standardised(&self, released: &Released, labels: &[String]) -> Result<Vec<Row>> {
         let (strata, options) = (self.0[0].len(), released.options);
-        let whole = |part: usize| -> Vec<Noisy> {
-            (0..strata)
-                .map(|at| {
-                    Noisy::sum(&Vec::from_iter((0..self.0.len()).map(|level| self.cell(level, at)[part].clone())))
-                })
-                .collect()
-        };
-        let (cases, patients) = (whole(1), whole(2));
-        let given = |values: &[f64], own: Vec<Noisy>| -> Result<Vec<Noisy>> {
-            let count = values.len();
+        for count in [options.standard.len(), options.reference_risks.len()] {
             require!(
                 count == 0 || count == strata,
                 BadRequest,
                 "the table has {strata} strata, and the standard {count}"
             );
-            Ok(if count == 0 { own } else { values.iter().copied().map(Noisy::exact).collect() })
+        }
+        let given = |values: &[f64], own: Vec<Noisy>| -> Vec<Noisy> {
+            if values.is_empty() { own } else { values.iter().copied().map(Noisy::exact).collect() }
         };
+        let totals: Vec<[Tally; 2]> =
+            (0..strata).map(|at| [0, 1].map(|outcome| self.0.iter().map(|level| level[at][outcome]).sum())).collect();
         // A stratum that is seen to be empty has no part.
         let is_empty = |count: &Noisy| count.value + count.tally().margin() < 0.5;
         let rate =
             |cases: &Noisy, all: &Noisy| if all.tally().is_clear() { cases / all } else { Noisy::exact(f64::NAN) };
-        let weights = given(&options.standard, patients.clone())?;
-        let risks = given(
-            &options.reference_risks,
-            cases.iter().zip(&patients).map(|(cases, all)| rate(cases, all)).collect(),
-        )?;
         let rows = |level: usize| {
             let cells: Vec<[Noisy; 3]> = (0..strata).map(|stratum| self.cell(level, stratum)).collect();
+            // The other levels act only through their total, so that is one source of error.
+            let whole = |stratum: usize| {
+                let [without, with] = [0, 1].map(|outcome| {
+                    let others = totals[stratum][outcome].without(self.0[level][stratum][outcome]);
+                    &cells[stratum][outcome] + &others.sampled(2 * (self.0.len() * strata + stratum) + outcome)
+                });
+                let all = &without + &with;
+                (rate(&with, &all), all)
+            };
+            let (risks, patients) = (0..strata).map(whole).unzip();
+            let (weights, risks) = (given(&options.standard, patients), given(&options.reference_risks, risks));
             let [observed, size] = [1, 2].map(|part| Noisy::sum(cells.iter().map(|cell| &cell[part])));
             let weighted = cells
                 .iter()
