@@ -72,12 +72,11 @@ impl Figure {
         );
     }
 
-    /// `anchor` is start, middle or end. A label is cut to `room` characters.
+    /// `anchor` is start, middle or end. A label longer than `room` loses its middle, since it ends with its level.
     fn text(&mut self, [x, y]: [f64; 2], anchor: &str, room: usize, text: &str) {
-        let shown = if text.chars().count() > room {
-            text.chars().take(room - 1).chain(['…']).collect()
-        } else {
-            text.to_owned()
+        let shown = match text.chars().count().saturating_sub(room) {
+            0 => text.to_owned(),
+            over => text.chars().take(room / 3).chain(['…']).chain(text.chars().skip(room / 3 + over + 1)).collect(),
         };
         self.0 += &format!("<text x={x} y={} text-anchor={anchor}>{}</text>", y + 4.0, escape(&shown));
     }
@@ -133,12 +132,12 @@ pub fn histogram(column: &Variable, rows: &[Row]) -> Option<String> {
 pub fn survival(time: &Variable, rows: &[Row]) -> Option<String> {
     let times: Vec<f64> = time.breaks.iter().map(|edge| edge.to_f64()).collect();
     let rows: Vec<&Row> = rows.iter().filter(|row| row.term == "survival").collect();
-    let right = if rows[0].of.len() > 1 { WIDTH - 190.0 } else { WIDTH - 24.0 };
+    let legend = if rows[0].of.len() > 1 { rows.len() / (times.len() - 1) } else { 0 };
     let (x, y) = (
-        Scale { values: [times[0], times[times.len() - 1]], places: [60.0, right] },
+        Scale { values: [times[0], times[times.len() - 1]], places: [60.0, WIDTH - 24.0] },
         Scale { values: [0.0, 1.0], places: [306.0, 26.0] },
     );
-    let mut figure = Figure::new(350.0, "Survival curves");
+    let mut figure = Figure::new(350.0 + 20.0 * legend as f64, "Survival curves");
     let name = time.since.as_ref().map_or(time.column.clone(), |since| format!("Days since {since}"));
     figure.x_axis(x, y.places, x.ticks(), &name);
     figure.y_axis(x, y, "Survival, with 95% bands at each break");
@@ -162,9 +161,9 @@ pub fn survival(time: &Variable, rows: &[Row]) -> Option<String> {
             points(0).concat()
         );
         if let Some(label) = curve[0].of.get(1) {
-            let height = 34.0 + 20.0 * group as f64;
-            figure.0 += &format!("<path d=\"M{},{height} h20\" {stroke} />", right + 12.0);
-            figure.text([right + 38.0, height], "start", 22, label);
+            let height = 360.0 + 20.0 * group as f64;
+            figure.0 += &format!("<path d=\"M60,{height} h20\" {stroke} />");
+            figure.text([86.0, height], "start", 90, label);
         }
     }
     figure.finish()

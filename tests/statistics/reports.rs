@@ -146,6 +146,8 @@ fn labels_stay_text_in_html_and_csv() {
     assert!(
         page.contains("&lt;img src=x&gt;&amp; -5 against =1+1") && page.contains("at 3, &lt;img src=x&gt;&amp; @x")
     );
+    assert!(page.contains("&lt;img src=x&gt;&amp; &lt;script&gt;alert(&quot;x&quot;)&lt;/script&gt;</text>"));
+    assert!(page.contains("…") && page.contains("&lt;/script&gt; against =1+1</text>"));
     assert!(sites.names.iter().all(|site| page.contains(sites.charter["sites"][site]["key"].as_str().unwrap())));
     let csv = sites.analyse("report", &release, &["--format", "csv"]).unwrap();
     let records: Vec<_> = csv::Reader::from_reader(csv.as_bytes()).records().map(Result::unwrap).collect();
