@@ -88,7 +88,9 @@ impl From<rusqlite::Error> for Error {
             _ if moved => error!(UnknownSession, "the session was erased during this turn"),
             Some(DatabaseBusy) => error!(Busy, "another process is using this home or session"),
             Some(DiskFull) => error!(Busy, "the site's disk is full; nothing was lost"),
-            Some(SystemIoFailure | CannotOpen | ReadOnly) => {
+            // This cause has the file's path, which a caller of `step` is not to know.
+            Some(CannotOpen) => error!(Busy, "a file of the home can't be opened; check its owner and the disk"),
+            Some(SystemIoFailure | ReadOnly) => {
                 error!(Busy, "the site's disk is full, failing or read-only; nothing was lost: {cause}")
             }
             _ => error!(CorruptState, "the home's database can't be used: {cause}"),

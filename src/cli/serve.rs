@@ -17,6 +17,9 @@ pub struct Options {
     /// Who is asking, for the log; the transport's login should set it
     #[arg(long, value_name = "NAME", value_parser = caller)]
     caller: Option<String>,
+    /// Reach only the sessions that began with this scope
+    #[arg(long, value_name = "NAME")]
+    scope: Option<String>,
 }
 
 fn caller(name: &str) -> std::result::Result<String, &'static str> {
@@ -37,7 +40,7 @@ impl Options {
     fn open(&self) -> Result<Home> {
         // Without the folder's name, which is not the caller's to know.
         let mut home = Home::open(&self.home.folder()?)?;
-        home.caller.clone_from(&self.caller);
+        (home.caller, home.scope) = (self.caller.clone(), self.scope.clone().unwrap_or_default());
         Ok(home)
     }
 
@@ -67,9 +70,9 @@ impl Options {
                 _ => self.open().and_then(|home| respond::<J>(&home, &request)),
             };
             expected = (request.len() + request.len() / 16).min(2 * DEFAULT_MAX_BYTES);
-            let reply = reply.unwrap_or_else(|error| Reply::from(Response::failure(error)));
+            let mut reply = reply.unwrap_or_else(|error| Reply::from(Response::failure(error)));
+            reply.json.push(b'\n');
             print(&reply.json)?;
-            print(b"\n")?;
             if !self.stream {
                 return Ok(!reply.failed);
             }

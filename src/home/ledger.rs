@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use weft_protocols::random::hash;
 
-use super::sessions::file_name;
 use super::{Home, Json, now};
 use crate::budget::{Accounting, Cost, Spent};
 use crate::charter::Privacy;
@@ -166,7 +165,7 @@ impl Home {
             for Debit { id, cost, .. } in unpaid {
                 self.database.execute(
                     "INSERT INTO reservations SELECT ?1, ?2, ?3, coalesce(min(expires), ?4) FROM reservations WHERE id = ?1",
-                    (id, canonical(cost), file_name(command, session), now() + RESERVATION_SECONDS),
+                    (id, canonical(cost), self.file_name(command, session), now() + RESERVATION_SECONDS),
                 )?;
             }
             Ok(())
@@ -185,7 +184,7 @@ impl Home {
     /// the session reserved without knowing of them is given up.
     pub fn inherit(&self, command: &str, session: &str, peer: &str, debits: &[Debit]) -> Result<()> {
         self.atomically(|| {
-            self.database.execute("DELETE FROM reservations WHERE session = ?", [file_name(command, session)])?;
+            self.database.execute("DELETE FROM reservations WHERE session = ?", [self.file_name(command, session)])?;
             let known: std::collections::BTreeSet<Digest> = self.ledger()?.iter().map(|entry| entry.id).collect();
             for debit in debits.iter().filter(|debit| !known.contains(&debit.id)) {
                 let own = debit.signatures.contains_key(&self.identity.public()) && debit.is_signed();

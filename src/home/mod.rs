@@ -35,6 +35,8 @@ pub struct Home {
     pub identity: Identity,
     /// Who is asking, for the log.
     pub caller: Option<String>,
+    /// Sessions of one name in different scopes are different sessions.
+    pub scope: String,
 }
 
 pub fn now() -> i64 {
@@ -110,7 +112,9 @@ impl Home {
         }
         let home = Home::of(folder, connect(&path)?)?;
         if !folder.join("sessions").exists() {
-            make_folder(&folder.join("sessions"))?;
+            // The cause has the path, which a caller of `step` is not to know.
+            make_folder(&folder.join("sessions"))
+                .map_err(|_| error!(Busy, "the home's folder of sessions can't be made"))?;
         }
         home.erase_expired_sessions()?;
         Ok(home)
@@ -125,7 +129,7 @@ impl Home {
             Ok((Identity::new(row.get(0)?, row.get(1)?), row.get(2)?))
         })?;
         require!(identity.public().0 == key, CorruptState, "the site's key is damaged; restore the home from a backup");
-        Ok(Home { folder: folder.into(), database, identity, caller: None })
+        Ok(Home { folder: folder.into(), database, identity, caller: None, scope: String::new() })
     }
 
     /// Runs `body` as one transaction that no other writer can interleave with, or as part of the one that is open.

@@ -19,11 +19,6 @@ pub const MAX_SESSION_BYTES: i64 = 8 << 30;
 /// A session's size is listed again when it has grown by this much.
 const SIZE_STEP: i64 = 16 << 20;
 
-/// Hashed, since file systems may ignore case or reserve names.
-pub(super) fn file_name(command: &str, session: &str) -> String {
-    format!("{:032x}.db", u128::from_le_bytes(hash("weft session file", &[command.as_bytes(), session.as_bytes()])))
-}
-
 /// The extensions of a session's two files for long responses.
 pub const SPOOLS: [&str; 2] = ["even", "odd"];
 
@@ -36,12 +31,18 @@ fn make_file(path: &Path) -> Result<()> {
 }
 
 impl Home {
+    /// Hashed, since file systems may ignore case or reserve names.
+    pub(super) fn file_name(&self, command: &str, session: &str) -> String {
+        let name = hash("weft session file", &[command, &self.scope, session].map(str::as_bytes));
+        format!("{:032x}.db", u128::from_le_bytes(name))
+    }
+
     fn session_path(&self, file: &str) -> PathBuf {
         self.folder.join("sessions").join(file)
     }
 
     pub fn find_session(&self, command: &str, session: &str) -> Result<Option<PathBuf>> {
-        let file = file_name(command, session);
+        let file = self.file_name(command, session);
         let listed = self.database.prepare("SELECT 1 FROM sessions WHERE file = ?")?.exists([&file])?;
         Ok(Some(self.session_path(&file)).filter(|path| listed && path.exists()))
     }
@@ -49,7 +50,7 @@ impl Home {
     /// Makes a session's empty files. It is listed as ended, so that a request that is refused displaces no open
     /// session. Files are made and erased under the home's lock, so none that holds anything is left unlisted.
     pub fn make_session(&self, command: &str, session: &str) -> Result<PathBuf> {
-        let file = file_name(command, session);
+        let file = self.file_name(command, session);
         let path = self.session_path(&file);
         self.atomically(|| {
             let row = (&file, command, now() + SESSION_SECONDS);
@@ -62,7 +63,7 @@ impl Home {
 
     /// Lists whether a session is open and how large it is, and enforces the caps.
     pub fn update_session(&self, command: &str, session: &str, open: bool) -> Result<()> {
-        let file = file_name(command, session);
+        let file = self.file_name(command, session);
         let size =
             |extension: &str| self.session_path(&file).with_extension(extension).metadata().map_or(0, |it| it.len());
         let row = (&file, open, (size("db") + size(SPOOLS[0]) + size(SPOOLS[1])) as i64, SIZE_STEP);

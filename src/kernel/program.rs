@@ -150,7 +150,6 @@ impl Compiled {
             &spec.purpose,
             ring,
             spec.modular,
-            spec.encoding,
             &spec.inputs,
             &spec.steps,
             Vec::from_iter(spec.outputs.keys()),

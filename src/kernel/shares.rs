@@ -167,7 +167,8 @@ struct TriplesSpec {
     purpose: String,
     ring: Size,
     count: Size,
-    #[serde(default)]
+    /// Each site's own choice, so it is not in the job's digest.
+    #[serde(default, skip_serializing)]
     encoding: Encoding,
 }
 

@@ -92,7 +92,7 @@ impl Store {
         let read = self.spool(turn)?.read_exact(&mut json);
         require!(
             read.is_ok() && blake3::hash(&json) == *checksum,
-            CorruptState,
+            UnknownSession,
             "the session's last response is damaged, as by a power cut; start a new session"
         );
         Ok(json)

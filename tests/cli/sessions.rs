@@ -290,6 +290,36 @@ fn damaged_state_is_reported_and_never_computed_on() {
 }
 
 #[test]
+fn a_session_is_reached_only_in_its_own_scope() {
+    let sites = Sites::new(&[1, 1], json!({}));
+    let call = |scope: &str, request: Value| {
+        let request = merged(&request, json!({"session": "s"})).to_string();
+        response(weft(&["triples", "--scope", scope, "--home", &sites.path("a")], request.as_bytes()))
+    };
+    let start = json!({"turn": 0, "job": {"purpose": "t", "ring": 63, "count": 1}});
+    let first = call("one", start.clone()).unwrap();
+    refused(call("another", json!({"turn": 1})), &["unknown_session"]);
+    assert_ne!(call("another", start.clone()).unwrap(), first);
+    assert_eq!(call("one", start).unwrap(), first);
+}
+
+#[test]
+fn each_site_chooses_the_encoding_of_its_own_outputs() {
+    let sites = Sites::new(&[1, 1], json!({}));
+    let program = json!({"purpose": "t", "ring": 8, "inputs": {"x": {"public": [5]}},
+                         "steps": [], "outputs": {"x": ["a", "b"]}});
+    let run = |command: &str, job: Value| {
+        let packed = merged(&job, json!({"encoding": "packed"}));
+        let first = |site: &str| json!({"job": if site == "a" { &packed } else { &job }});
+        sites.relay(first, |site, request| sites.call(site, command, request)).unwrap().results
+    };
+    let opened = run("compute", program);
+    assert_eq!([&opened["a"]["outputs"]["x"], &opened["b"]["outputs"]["x"]], [&json!({"packed": "BQ"}), &json!(["5"])]);
+    let triples = run("triples", json!({"purpose": "t", "ring": 8, "count": 1}));
+    assert!(triples["a"]["c"]["packed"].is_string() && triples["b"]["c"].is_array());
+}
+
+#[test]
 fn a_long_response_is_repeated_exactly_or_not_at_all() {
     let (sites, mut checked) = (Sites::new(&[1, 1], json!({})), 0);
     let repeating = |site: &str, request: &Value| {
@@ -299,7 +329,7 @@ fn a_long_response_is_repeated_exactly_or_not_at_all() {
             let spool = sites.session_files(site)[0].with_extension(weft::home::SPOOLS[turn as usize % 2]);
             assert_eq!(sites.call(site, "triples", request)?, response);
             std::fs::write(spool, "lost in a power cut").unwrap();
-            refused(sites.call(site, "triples", request), &["corrupt_state", "new session"]);
+            refused(sites.call(site, "triples", request), &["unknown_session", "new session"]);
             checked += 1;
         }
         Ok(response)

@@ -91,8 +91,9 @@ def test_the_relay_sees_envelopes_only(homes):
     assert {key for text in seen for key in json.loads(text)} == {
         *("session", "turn", "inbox", "status", "progress", "outbox")
     }
-    again = json.loads(parties["insurer"](json.dumps({"session": "again", "turn": 0})))
-    assert again["error"]["code"] == "not_allowed"
+    for session in ("again", json.loads(seen[0])["session"]):
+        again = json.loads(parties["insurer"](json.dumps({"session": session, "turn": 0})))
+        assert again["error"]["code"] == "not_allowed"
     assert parties["insurer"].result()["y"].tolist() == [942477]
 
 
@@ -118,8 +119,14 @@ def test_a_party_takes_no_orders_from_the_relay(homes):
     assert outcome(party, turn=0) == "bad_request"
     assert outcome(other, session="theirs", turn=0) == "running"
     assert outcome(party, session="theirs", turn=1) == "unknown_session"
-    assert outcome(party, session="theirs", turn=0) == "turn_conflict"
-    assert [outcome(party, session=name, turn=0) for name in "aabcde"] == ["running"] * 5 + ["not_allowed"]
+    assert outcome(party, session="theirs", turn=0) == "running"
+    homes["clinic"].cancel()
+    assert outcome(party, session="theirs", turn=0) == outcome(party, session="theirs", turn=1) == "unknown_session"
+    assert outcome(party, session="a", turn=0) == "running"
+    homes["clinic"].cancel()
+    assert outcome(other, session="a", turn=0) == "running"
+    assert outcome(party, session="a", turn=1) == "unknown_session"
+    assert [outcome(party, session=name, turn=0) for name in "bbcd"] == ["running"] * 3 + ["not_allowed"]
     assert not party.done
     party.close()
     other.close()
@@ -128,7 +135,9 @@ def test_a_party_takes_no_orders_from_the_relay(homes):
 def test_what_is_not_an_integer_or_a_list_of_ids_is_refused(homes):
     with pytest.raises(weft.BadRequest, match="item 0 of the input 'x' is a float"):
         copying(homes, np.array([2.0]))
-    for hidden in (np.ma.array([-999], mask=[1]), np.array([3], "timedelta64[ns]"), [np.datetime64(3, "ns")]):
+    masked, duration = np.ma.array([-999], mask=[1]), np.array([3], "timedelta64[ns]")
+    mixed = np.array([1, duration[0]], dtype=object)
+    for hidden in (masked, [masked], duration, [duration], mixed, [np.datetime64(3, "ns")]):
         with pytest.raises(weft.BadRequest, match="masked values, dates or durations"):
             copying(homes, hidden)
     with pytest.raises(weft.BadRequest, match="position 1 .* not UTF-8"):

@@ -14,11 +14,20 @@ Integers = NDArray[np.object_]
 Numbers = ArrayLike | Decimal | Fraction | Iterable[Any]
 
 
+def _hides_meaning(values: Any) -> bool:
+    """Whether making objects of them would drop a mask or a unit of time."""
+    if isinstance(values, np.ndarray):
+        objects = values.flat if values.dtype == object else ()
+        return np.ma.is_masked(values) or values.dtype.kind in "mM" or any(map(_hides_meaning, objects))
+    if isinstance(values, list | tuple):
+        return any(map(_hides_meaning, values))
+    return isinstance(values, np.datetime64 | np.timedelta64)
+
+
 def _items(values: Numbers) -> tuple[list[Any], tuple[int, ...]]:
     """Row after row, with the shape. Without `object`, NumPy would make floats of 2**63 and -1."""
     array = np.asarray(values, dtype=object)
-    originals = np.asarray(values).flat[:1] if isinstance(values, np.ndarray) else array.flat
-    if np.ma.is_masked(values) or any(isinstance(item, np.datetime64 | np.timedelta64) for item in originals):
+    if _hides_meaning(values if isinstance(values, np.ndarray | list | tuple) else array):
         raise BadRequest("masked values, dates or durations are not numbers; say which numbers they stand for")
     return [item.item() if isinstance(item, np.generic) else item for item in array.flat], array.shape
 

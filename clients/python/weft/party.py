@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import threading
+import uuid
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar
 
@@ -10,7 +11,7 @@ from .commands import Json, encode
 from .errors import BadRequest, NoResponse, NotAllowed, UnknownSession, WeftError
 from .home import Home
 from .loop import SESSIONS, drive
-from .responses import Response, read_response, with_envelopes
+from .responses import Envelope, Response, read_response, with_envelopes
 from .sites import Stream
 
 Result = TypeVar("Result")
@@ -22,9 +23,13 @@ class Party(Generic[Result]):
     def __init__(
         self, home: Home, command: str, job: Mapping[str, Any], input: Json | None, convert: Callable[[Json], Result]
     ) -> None:
-        self._stream, self._convert, self._lock = Stream.local(home, command), convert, threading.Lock()
+        # In a scope of its own, so that a relay can't have it finish another job's session.
+        self._stream = Stream.local(home, command, scope=uuid.uuid4().hex)
+        self._convert, self._lock = convert, threading.Lock()
         self._private = encode({"job": job} | ({} if input is None else {"input": input}))
-        self._sessions: list[str] = []
+        self._started = 0
+        self._session: str | None = None
+        self._hellos: list[Envelope] = []
         self._result: Json | None = None
         # In full: the relay is told only the code, since a message may describe the input.
         self.error: WeftError | None = None
@@ -50,11 +55,11 @@ class Party(Generic[Result]):
             raise BadRequest("a request is a JSON object with `session` and `turn`") from None
         if extra := fields.keys() - {"session", "turn", "inbox", "max_bytes"}:
             raise BadRequest(f"the relay may not send {sorted(extra)}")
-        new = [session] != self._sessions[-1:]
-        # Otherwise a relay could finish another job's session here, or repeat this job for fresh noise and debits.
+        new = self._session is None or session != self._session
+        # Otherwise a relay could repeat this job, for fresh noise and debits.
         if new and not first:
             raise UnknownSession("this is not the party's current session")
-        if new and (self.done or len(self._sessions) == SESSIONS):
+        if first and (self.done or (new and self._started == SESSIONS)):
             raise NotAllowed(f"a party starts no session once it has a result, nor more than {SESSIONS}")
         line = json.dumps(fields).encode()
         try:
@@ -67,7 +72,10 @@ class Party(Generic[Result]):
         if response.error:
             raise response.error
         if new:
-            self._sessions.append(session)
+            self._started, self._session, self._hellos = self._started + 1, session, response.outbox
+        elif first and response.outbox != self._hellos:
+            self._session = None
+            raise UnknownSession("the home had dropped this session, and began it again")
         self._result = response.result
         return response
 

@@ -30,8 +30,8 @@ class Stream:
         self._process: subprocess.Popen[bytes] | None = None
 
     @classmethod
-    def local(cls, home: Home, command: str) -> "Stream":
-        return cls([binary_path(), command, *flags({"home": home.path, "stream": True})])
+    def local(cls, home: Home, command: str, scope: str | None = None) -> "Stream":
+        return cls([binary_path(), command, *flags({"home": home.path, "stream": True, "scope": scope})])
 
     def __call__(self, request: bytes) -> bytes:
         if self._process is None:

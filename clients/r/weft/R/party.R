@@ -8,7 +8,8 @@ new_party <- function(home, command, job, input, decode) {
   party$decode <- decode
   party$sessions <- 0
   own <- c(job = to_json(job), input = if (!is.null(input)) to_json(input))
-  stream <- home_link(home, command)
+  # In a scope of its own, so that a relay can't have it finish another job's session.
+  stream <- home_link(home, command, scope = session_name())
   party$link <- list(
     send = function(request) stream$send(admit(party, request, own)),
     receive = function() {
@@ -31,23 +32,34 @@ admit <- function(party, request, own) {
     refuse("not_allowed", "the site supplies its own job and input")
   }
   first <- identical(to_json(fields[["turn"]]), "0")
-  if (!identical(fields[["session"]], party$session)) {
-    # Another run would draw fresh noise to average away, or replace shares that a peer has kept.
-    if (!is.null(party$result)) refuse("not_allowed", "this party has finished, and runs only once")
+  # Another run would draw fresh noise to average away, or replace shares that a peer has kept.
+  if (first && !is.null(party$result)) refuse("not_allowed", "this party has finished, and runs only once")
+  if (is.null(party$session) || !identical(fields[["session"]], party$session)) {
     if (!first) refuse("unknown_session", "this party is not in that session")
     if (party$sessions == max_sessions) refuse("not_allowed", "a party starts at most ", max_sessions, " sessions")
   }
-  party$asked <- fields[["session"]]
+  party$asked <- list(session = fields[["session"]], first = first)
   write_message(fields, "inbox", if (first) own)
 }
 
+# Counts a session that turn 0 has started, unless the turn was a repeat.
+begin <- function(party, response) {
+  if (!identical(party$asked$session, party$session)) {
+    party$sessions <- party$sessions + 1
+    party$session <- party$asked$session
+    party$hellos <- response[["outbox"]]
+  } else if (!identical(response[["outbox"]], party$hellos)) {
+    party$session <- NULL
+    return(failure("unknown_session", "the home had dropped this session, and began it again"))
+  }
+  response
+}
+
 withhold <- function(party, response) {
+  if (party$asked$first && !inherits(response, "weft_error")) response <- begin(party, response)
   party$error <- if (inherits(response, "weft_error")) response
   # The cause may be about the private input.
   if (!is.null(party$error)) return(error_response(response$code, "weft_result() at this site gives the cause"))
-  # Only now, or the relay could name another job's session and have this party finish it.
-  party$sessions <- party$sessions + !identical(party$asked, party$session)
-  party$session <- party$asked
   if (response$status == "done") party$result <- party$decode(response[["result"]])
   write_message(response[intersect(c("status", "progress", "outbox"), names(response))], "outbox")
 }

@@ -44,7 +44,7 @@ function_link <- function(call) {
   )
 }
 
-home_link <- function(home, command) stream_link(command_line(command, at_home(home, stream = TRUE)))
+home_link <- function(home, command, ...) stream_link(command_line(command, at_home(home, stream = TRUE, ...)))
 
 stream_link <- function(command, verbatim = FALSE) {
   force(command)

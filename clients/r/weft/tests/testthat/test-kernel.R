@@ -78,8 +78,13 @@ test_that("a party finishes no other job's session, and starts only four", {
     c(reply$status, reply$error$code)
   }
   expect_equal(outcome("theirs", party = parties[[2]]), "running")
-  expect_equal(c(outcome("theirs"), outcome("theirs", 1)), c("turn_conflict", "unknown_session"))
-  expect_equal(unname(sapply(c("a", "a", "b", "c", "d", "e"), outcome)), c(rep("running", 5), "not_allowed"))
+  expect_equal(c(outcome("theirs", 1), outcome("theirs")), c("unknown_session", "running"))
+  suppressMessages(weft_cancel(homes$a))
+  expect_equal(c(outcome("theirs"), outcome("theirs", 1)), rep("unknown_session", 2))
+  expect_equal(outcome("a"), "running")
+  suppressMessages(weft_cancel(homes$a))
+  expect_equal(c(outcome("a", party = parties[[2]]), outcome("a", 1)), c("running", "unknown_session"))
+  expect_equal(unname(sapply(c("b", "b", "c", "d"), outcome)), c(rep("running", 3), "not_allowed"))
 })
 
 test_that("the cause of a refusal stays at the site", {
