@@ -147,12 +147,24 @@ fn labels_stay_text_in_html_and_csv() {
         page.contains("&lt;img src=x&gt;&amp; -5 against =1+1") && page.contains("at 3, &lt;img src=x&gt;&amp; @x")
     );
     assert!(page.contains("&lt;img src=x&gt;&amp; &lt;script&gt;alert(&quot;x&quot;)&lt;/script&gt;</text>"));
-    assert!(page.contains("…") && page.contains("&lt;/script&gt; against =1+1</text>"));
+    assert!(page.contains("-5 against =1+1</text>"));
     assert!(sites.names.iter().all(|site| page.contains(sites.charter["sites"][site]["key"].as_str().unwrap())));
     let csv = sites.analyse("report", &release, &["--format", "csv"]).unwrap();
     let records: Vec<_> = csv::Reader::from_reader(csv.as_bytes()).records().map(Result::unwrap).collect();
     assert_eq!(Vec::from_iter((0..5).map(|at| &records[2 * at][3])), ["'=1+1", levels[1], levels[2], "-5", "'@x"]);
     assert_eq!(records.len(), sites.report(&release).iter().map(|rows| rows.len()).sum::<usize>());
+}
+
+#[test]
+fn figures_tell_levels_apart_under_long_names() {
+    let (name, levels) = ("treatment_at_the_time_of_first_admission", ["Standard of care plus a placebo", "A", "B"]);
+    let columns = json!({name: {"site": "a", "levels": levels}, "e": {"site": "b", "levels": [0, 1]}});
+    let row = |at: usize| format!("p{at},{},{}\n", levels[at % 3], pick(at, "e", 2));
+    let file = format!("id,{name},e\n{}", (0..300).map(row).collect::<String>());
+    let (sites, _) = wide::sites(&[file.clone(), file], 300, json!({"columns": columns}));
+    let release = sites.study(&one(json!({"type": "table", "columns": [name, "e"]}))).unwrap().common();
+    let page = sites.analyse("report", &release, &["--format", "html"]).unwrap();
+    assert!(page.contains("admission A</text>") && page.contains("admission B</text>"), "{page}");
 }
 
 #[test]

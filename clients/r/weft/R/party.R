@@ -31,10 +31,14 @@ admit <- function(party, request, own) {
   if (!all(names(fields) %in% c("session", "turn", "inbox", "max_bytes"))) {
     refuse("not_allowed", "the site supplies its own job and input")
   }
+  if (anyDuplicated(names(fields)) || !is_string(fields[["session"]])) {
+    refuse("bad_request", "a request names its session, and has each field once")
+  }
   first <- identical(to_json(fields[["turn"]]), "0")
+  if (first && length(fields[["inbox"]]) > 0) refuse("bad_request", "a party takes no envelopes in turn 0")
   # Another run would draw fresh noise to average away, or replace shares that a peer has kept.
   if (first && !is.null(party$result)) refuse("not_allowed", "this party has finished, and runs only once")
-  if (is.null(party$session) || !identical(fields[["session"]], party$session)) {
+  if (!identical(fields[["session"]], party$session)) {
     if (!first) refuse("unknown_session", "this party is not in that session")
     if (party$sessions == max_sessions) refuse("not_allowed", "a party starts at most ", max_sessions, " sessions")
   }
