@@ -72,7 +72,7 @@ pub fn run(figures: &mut Figures) {
         );
         let time = |format: &str| {
             let args = ["report", &sites.path("charter.toml"), &path, "--format", format];
-            measure(RUSAGE_CHILDREN, || assert!(crate::support::weft(&args, b"").status.success())).cpu
+            measure(RUSAGE_CHILDREN, || assert!(crate::support::weft(&args, b"").status.success())).wall
         };
         let times = ["text", "json", "csv", "html"].map(time);
         slowest = times.into_iter().fold(slowest, f64::max);

@@ -25,13 +25,12 @@ pub fn p_value([estimate, low, high]: [f64; 3]) -> f64 {
 
 /// The estimate, and the ends of the stretch around it, within `limits`, that is `plausible`.
 pub fn invert(estimate: f64, limits: [f64; 2], plausible: impl Fn(f64) -> bool) -> [f64; 3] {
-    let [low, high] = limits.map(|limit| {
-        let halve = |[inside, outside]: [f64; 2], _| {
-            let middle = (inside + outside) / 2.0;
-            if plausible(middle) { [middle, outside] } else { [inside, middle] }
-        };
-        (0..44).fold([estimate, limit], halve)[1]
-    });
+    let halve = |[inside, outside]: [f64; 2]| {
+        let middle = (inside + outside) / 2.0;
+        if plausible(middle) { [middle, outside] } else { [inside, middle] }
+    };
+    // Both ends in one loop, which the processor can overlap.
+    let [[_, low], [_, high]] = (0..44).fold(limits.map(|limit| [estimate, limit]), |ends, _| ends.map(halve));
     [estimate, low, high]
 }
 

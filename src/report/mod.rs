@@ -15,6 +15,7 @@ mod survival;
 mod tables;
 pub mod text;
 
+use rayon::prelude::*;
 use released::Released;
 use serde::Serialize;
 use serde_json::Value;
@@ -210,13 +211,14 @@ impl Report {
             };
             Ok(table)
         };
+        let tables: Vec<Result<Table>> = (0..content.study.statistics.len()).into_par_iter().map(table).collect();
         Ok(Report {
             charter: charter.name.clone(),
             epsilon: content.epsilon.to_f64(),
             delta: content.delta.to_f64(),
             mechanism: content.mechanism,
             options: options.clone(),
-            results: (0..content.study.statistics.len()).map(table).collect::<Result<_>>()?,
+            results: tables.into_iter().collect::<Result<_>>()?,
         })
     }
 }
