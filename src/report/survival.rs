@@ -94,7 +94,7 @@ fn rising(curve: &[Reached], share: impl Fn(&Reached) -> Noisy) -> Vec<[f64; 3]>
 /// Observed less expected events, with the hypergeometric variance plus that of the noise.
 fn log_rank(tables: &[Vec<Interval>]) -> Result<(f64, f64), &'static str> {
     let size = tables.len();
-    let (mut excess, mut covariance) = (vec![vec![]; size], Matrix::new(size, |_, _| 0.0));
+    let (mut excess, mut covariance) = (vec![Noisy::exact(0.0); size], Matrix::new(size, |_, _| 0.0));
     for at in 0..tables[0].len() {
         let each = || tables.iter().map(|table| &table[at]);
         let (at_risk, events) = (Noisy::sum(each().map(|it| &it.at_risk)), Noisy::sum(each().map(|it| &it.all_events)));
@@ -102,16 +102,14 @@ fn log_rank(tables: &[Vec<Interval>]) -> Result<(f64, f64), &'static str> {
             continue;
         }
         let (hazard, patients) = (&events / &at_risk, each().map(|it| it.at_risk.value.max(0.0)).sum::<f64>());
-        excess
-            .iter_mut()
-            .zip(each())
-            .for_each(|(excess, own)| excess.push(&own.all_events - &(&own.at_risk * &hazard)));
+        for (excess, own) in excess.iter_mut().zip(each()) {
+            *excess = Noisy::combine([(1.0, &*excess), (1.0, &own.all_events), (-1.0, &(&own.at_risk * &hazard))]);
+        }
         let shares: Vec<f64> = each().map(|own| own.at_risk.value.max(0.0) / patients).collect();
         let spread = (events.value * (at_risk.value - events.value) / (at_risk.value - 1.0)).max(0.0);
         covariance =
             Matrix::new(size, |a, b| covariance[[a, b]] + spread * shares[a] * (f64::from(a == b) - shares[b]));
     }
-    let excess: Vec<Noisy> = excess.iter().map(Noisy::sum).collect();
     let eigen = Matrix::new(size, |a, b| covariance[[a, b]] + excess[a].noise_covariance(&excess[b])).eigen();
     let beyond_slack = |excess: &Noisy| (excess.value.abs() - excess.tally().slack).max(0.0).copysign(excess.value);
     let (excess, floor): (Vec<f64>, _) = (excess.iter().map(beyond_slack).collect(), 1e-3 + 1e-9 * eigen.values[0]);
