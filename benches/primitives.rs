@@ -27,7 +27,7 @@ fn nanoseconds<T>(tries: usize, count: usize, mut work: impl FnMut() -> T) -> f6
 pub fn aes_block(batch: usize) -> f64 {
     let (aes, input, mut output) = (Aes::new(Block([1, 2])), vec![Block([3, 4]); batch], vec![Block::default(); batch]);
     let calls = 2_400_000 / batch;
-    nanoseconds(200, calls * batch, || (0..calls).for_each(|_| aes.encrypt(std::hint::black_box(&input), &mut output)))
+    nanoseconds(1000, calls * batch, || (0..calls).for_each(|_| aes.encrypt(std::hint::black_box(&input), &mut output)))
 }
 
 fn scalar_multiplication() -> f64 {
@@ -100,15 +100,18 @@ pub fn run(figures: &mut Figures) {
             _ => compiler.truncate(&a, 16, Rounding::Floor),
         };
         let program = compiler.finish(vec![(result.vector, Recipients::Shares)]);
-        let mut session = |repeats: usize| {
+        let session = |repeats: usize| {
             let protocol = |io: &mut Io| {
                 let pair = Pair::connect(io, party_of(io.me()).unwrap(), &program.choosers())?;
                 (0..repeats).try_for_each(|_| program.run(io, Some(&pair), &[0; 32]).map(drop))
             };
-            nanoseconds(20, count, || bytes = simulate(2, 3 << 20, 1, protocol).bytes() / count)
+            let run = measure(RUSAGE_SELF, || simulate(2, 3 << 20, 1, protocol).bytes());
+            (run.cpu, run.value)
         };
-        // Less the base transfers.
-        let each = -session(0) + session(1);
+        // Less the base transfers. The two alternate, so that a slow spell of the machine can't hit only one.
+        let runs = Vec::from_iter((0..40).map(|_| [0, 4].map(session)));
+        let [bare, full] = [0, 1].map(|side| runs.iter().map(|run| run[side].0).fold(f64::MAX, f64::min));
+        let (each, bytes) = ((full - bare) * 1e9 / (4 * count) as f64, (runs[0][1].1 - runs[0][0].1) / (4 * count));
         figures.row(json!([name, each, each / aes, bytes]));
     }
     let each = envelope_byte();
