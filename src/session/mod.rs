@@ -160,12 +160,16 @@ fn answer<J: Job>(home: &Home, request: Parsed) -> Result<Reply> {
 
 fn take_turn<J: Job>(home: &Home, store: &mut Store, mut request: Parsed) -> Result<Reply> {
     let mut random = Random::new(fresh()?);
-    let (mut live, mut outbox) = match request.turn {
+    let (mut live, mut outbox, entry) = match request.turn {
         0 => begin::<J>(home, store, &request, &mut random)?,
-        _ => (codec::decode(&store.required("state")?)?, vec![]),
+        _ => (codec::decode(&store.required("state")?)?, vec![], None),
     };
     for (from, bytes) in live.channels.receive(&mut request.inbox)? {
         live.runner.deliver(store, from, bytes)?;
+    }
+    // Only now, so that a refused inbox leaves no start in the log.
+    if let Some(entry) = entry {
+        home.record("kernel", entry)?;
     }
     // Turn 0 has already used the outbox, for its hellos.
     if request.turn > 0
@@ -213,12 +217,13 @@ fn take_turn<J: Job>(home: &Home, store: &mut Store, mut request: Parsed) -> Res
     Ok(reply)
 }
 
+/// The state, the hellos, and for a kernel job its entry for the log.
 fn begin<J: Job>(
     home: &Home,
     store: &mut Store,
     request: &Parsed,
     random: &mut Random,
-) -> Result<(Live, Vec<Envelope>)> {
+) -> Result<(Live, Vec<Envelope>, Option<Value>)> {
     let job = request.job.as_ref().ok_or_else(|| error!(BadRequest, "turn 0 needs a `job`"))?;
     let max_bytes = request.max_bytes.unwrap_or(DEFAULT_MAX_BYTES);
     require!(max_bytes >= MIN_MAX_BYTES, BadRequest, "`max_bytes` must be at least {MIN_MAX_BYTES}");
@@ -226,20 +231,17 @@ fn begin<J: Job>(
     let started =
         J::start(Start { home, charter: &charter, job, input: request.input.as_ref(), blobs: store, random })?;
     store.set_record("job", &codec::encode(&started.job)?)?;
-    if let Some(purpose) = job["purpose"].as_str() {
+    let entry = job["purpose"].as_str().map(|purpose| {
         let (purpose, job) = (String::from_iter(purpose.chars().take(400)), to_base64(&started.digest));
-        home.record(
-            "kernel",
-            json!({"command": J::COMMAND, "session": request.session, "purpose": purpose, "job": job}),
-        )?;
-    }
+        json!({"command": J::COMMAND, "session": request.session, "purpose": purpose, "job": job})
+    });
     let job = hash("weft job", &[J::COMMAND.as_bytes(), &PROTOCOL_VERSION.to_le_bytes(), &started.digest]);
     let terms = Terms { job, max_bytes, epoch: started.epoch };
     let (channels, hellos) =
         Channels::open(&home.identity, &charter, &request.session, &terms, [random.array(), random.array()])?;
     let sites = charter.sites.len();
     let runner = Runner::new(charter.site(&home.identity.name)?, sites, channel::frame(max_bytes, sites));
-    Ok((Live { channels, runner, outcome: None }, hellos))
+    Ok((Live { channels, runner, outcome: None }, hellos, entry))
 }
 
 fn response(store: &mut Store, live: &Live, outbox: Vec<Envelope>) -> Result<Response> {

@@ -104,6 +104,20 @@ fn the_log_records_who_asked_for_what_and_any_change_to_it_shows() {
 }
 
 #[test]
+fn a_kernel_job_that_is_refused_for_its_inbox_is_not_logged_as_started() {
+    let (sites, job) = (sites(), json!({"purpose": "score", "ring": 8, "count": 1}));
+    let hello =
+        sites.call("b", "triples", &json!({"session": "s", "turn": 0, "job": job})).unwrap()["outbox"][0].take();
+    let first =
+        |hello: &Value| sites.call("a", "triples", &json!({"session": "s", "turn": 0, "job": job, "inbox": [hello]}));
+    let starts = || entries(&log(&sites, "a")).iter().filter(|entry| entry["event"] == "kernel").count();
+    refused(first(&merged(&hello, json!({"body": flipped(&hello["body"], 100)}))), &["bad_envelope"]);
+    assert_eq!(starts(), 0);
+    first(&hello).unwrap();
+    assert_eq!(starts(), 1);
+}
+
+#[test]
 fn the_log_holds_no_private_input() {
     let sites = sites();
     refused(sites.session("psi", &json!({"purpose": "p"}), &json!({"a": {"ids": ["4711.0"]}})), &["4711"]);

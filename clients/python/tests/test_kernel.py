@@ -116,7 +116,7 @@ def test_a_party_takes_no_orders_from_the_relay(homes):
 
     assert outcome(party, session="a", turn=0, job={"purpose": "mine"}) == "bad_request"
     assert outcome(party, session="a", turn=0, input={"ids": ["b"]}) == "bad_request"
-    assert outcome(party, session="a", turn=0, inbox=[{}]) == "bad_request"
+    assert outcome(party, session="a", turn=0, inbox=[{}]) == "bad_envelope"
     assert outcome(party, turn=0) == "bad_request"
     assert outcome(other, session="theirs", turn=0) == "running"
     assert outcome(party, session="theirs", turn=1) == "unknown_session"

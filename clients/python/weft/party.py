@@ -55,8 +55,6 @@ class Party(Generic[Result]):
             raise BadRequest("a request is a JSON object with `session` and `turn`") from None
         if extra := fields.keys() - {"session", "turn", "inbox", "max_bytes"}:
             raise BadRequest(f"the relay may not send {sorted(extra)}")
-        if first and fields.get("inbox"):
-            raise BadRequest("a party takes no envelopes in turn 0")
         new = self._session is None or session != self._session
         # Otherwise a relay could repeat this job, for fresh noise and debits.
         if new and not first:

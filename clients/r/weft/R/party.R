@@ -35,7 +35,6 @@ admit <- function(party, request, own) {
     refuse("bad_request", "a request names its session, and has each field once")
   }
   first <- identical(to_json(fields[["turn"]]), "0")
-  if (first && length(fields[["inbox"]]) > 0) refuse("bad_request", "a party takes no envelopes in turn 0")
   # Another run would draw fresh noise to average away, or replace shares that a peer has kept.
   if (first && !is.null(party$result)) refuse("not_allowed", "this party has finished, and runs only once")
   if (!identical(fields[["session"]], party$session)) {

@@ -62,8 +62,8 @@ test_that("the relay sees envelopes only, and can neither choose the job nor run
   expect_equal(code('{"session":"s","turn":3,"inbox":[]}'), "unknown_session")
   expect_equal(code("[1"), "bad_request")
   expect_equal(code('{"session":null,"session":"s","turn":0}'), "bad_request")
-  expect_equal(code('{"session":"s","turn":0,"inbox":[{"v":1}]}'), "bad_request")
   expect_error(weft_result(parties$a), "not finished", class = "weft_bad_request")
+  expect_equal(code('{"session":"s","turn":0,"inbox":[{"v":1}]}'), "bad_envelope")
   expect_null(weft_relay(remote))
   expect_identical(weft_result(parties$a)$outputs$z, "123456789321")
   expect_setequal(unlist(lapply(seen, function(text) names(jsonlite::parse_json(text)))), c(
