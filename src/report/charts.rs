@@ -192,11 +192,11 @@ pub fn forest(rows: &[Row], terms: &[&str], ratios: bool) -> Option<String> {
     figure.x_axis(x, [bottom, 4.0], ticks, &name);
     figure.line("ink", [x.at(0.0), 4.0], [x.at(0.0), bottom]);
     for (at, (row, [estimate, low, high])) in marks.iter().enumerate() {
-        let (y, label) = (18.0 + 22.0 * at as f64, row.of.join(", "));
-        let label = if mixed { format!("{}, {label}", title(row.term)) } else { label };
+        let y = 18.0 + 22.0 * at as f64;
+        let [whole, short] = [labels::whole(row), row.of.join(", ")]
+            .map(|label| if mixed { format!("{}, {label}", title(row.term)) } else { label });
         // The reference is the same in each of a column's rows, so it goes first when room is short.
-        let short = label.rsplit_once(" against ").filter(|_| label.chars().count() > ROOM);
-        figure.text([340.0, y], "end", ROOM, short.map_or(&label, |(level, _)| level));
+        figure.text([340.0, y], "end", ROOM, if whole.chars().count() > ROOM { &short } else { &whole });
         figure.line("ink", [x.at(*low), y], [x.at(*high), y]);
         figure.rectangle([x.at(*estimate) - 4.0, y - 4.0], [8.0; 2], COLOURS[0], 1.0);
     }

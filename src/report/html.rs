@@ -44,7 +44,7 @@ fn table(page: &mut String, rows: &[Row]) -> std::fmt::Result {
             write!(page, "<tr><th colspan={columns}>{}", title(term))?;
         }
         for row in own {
-            let (tag, label) = if alone { ("th", title(term)) } else { ("td", escape(&row.of.join(", "))) };
+            let (tag, label) = if alone { ("th", title(term)) } else { ("td", escape(&labels::whole(row))) };
             write!(page, "\n<tr><{tag}>{label}")?;
             if row.estimate.is_null() && row.low.is_null() {
                 write!(page, "<td class=none colspan={}>Not estimable: {}", columns - 1, row.note.unwrap_or_default())?;

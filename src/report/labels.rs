@@ -43,47 +43,53 @@ impl Named<'_> {
         Named { variable, first, levels: (0..labels.len()).map(|at| (labels[at].clone(), words(at))).collect() }
     }
 
-    fn level(&self, label: &str, contrast: bool) -> String {
-        let against = if contrast { format!(" against {}", self.first) } else { String::new() };
-        format!("{} {}{against}", name(self.variable), self.levels.get(label).map_or(label, |words| words))
+    fn level(&self, label: &str) -> String {
+        format!("{} {}", name(self.variable), self.levels.get(label).map_or(label, |words| words))
     }
+}
+
+/// The label of a row in words.
+pub fn whole(row: &Row) -> String {
+    row.of.join(", ") + &row.reference.as_ref().map_or(String::new(), |level| format!(" against {level}"))
 }
 
 pub fn in_words(rows: &[Row], question: &Question, charter: &Charter, options: &Options) -> Vec<Row> {
     let all: Vec<Named> = question.variables().into_iter().map(|variable| Named::new(variable, charter)).collect();
     let find = |column: &str| all.iter().find(|named| named.variable.column == column);
     let column = |label: &String| find(label).map_or(label.clone(), |named| name(named.variable));
-    let level = |of: Option<&Variable>, label: &String, contrast: bool| {
-        of.and_then(|variable| find(&variable.column)).map_or(label.clone(), |named| named.level(label, contrast))
-    };
-    let word = |row: &Row, at: usize, label: &String| {
-        let contrast = CONTRASTS.contains(&row.term);
-        match question {
-            Question::Table { columns } if ["n", "proportion"].contains(&row.term) => {
-                level(columns.get(at), label, false)
-            }
-            Question::Table { columns } => {
-                level(tables::roles(columns, options).0.map(|at| &columns[at]), label, contrast)
-            }
-            Question::Histogram { column, .. } if row.term == "n" => level(Some(column), label, false),
-            Question::Moments { by: Some(by), .. } if at + 1 == row.of.len() => level(Some(by), label, contrast),
-            Question::Moments { .. } if at == 0 && ["component_variance", "loading"].contains(&row.term) => {
-                format!("component {label}")
-            }
-            Question::Moments { .. } | Question::Regression(_) => column(label),
-            Question::Survival(_) if at == 0 && row.term != "median" => format!("at {label}"),
-            Question::Survival(survival) if row.term == "incidence" && at + 1 == row.of.len() => {
-                level(survival.event.as_ref(), label, false)
-            }
-            Question::Survival(survival) => level(survival.by.as_ref(), label, false),
-            _ => label.clone(),
+    let named = |variable: Option<&Variable>| variable.and_then(|variable| find(&variable.column));
+    let level = |of: Option<&Variable>, label: &String| named(of).map_or(label.clone(), |named| named.level(label));
+    let word = |row: &Row, at: usize, label: &String| match question {
+        Question::Table { columns } if ["n", "proportion"].contains(&row.term) => level(columns.get(at), label),
+        Question::Table { columns } => level(exposure(columns, options), label),
+        Question::Histogram { column, .. } if row.term == "n" => level(Some(column), label),
+        Question::Moments { by: Some(by), .. } if at + 1 == row.of.len() => level(Some(by), label),
+        Question::Moments { .. } if at == 0 && ["component_variance", "loading"].contains(&row.term) => {
+            format!("component {label}")
         }
+        Question::Moments { .. } | Question::Regression(_) => column(label),
+        Question::Survival(_) if at == 0 && row.term != "median" => format!("at {label}"),
+        Question::Survival(survival) if row.term == "incidence" && at + 1 == row.of.len() => {
+            level(survival.event.as_ref(), label)
+        }
+        Question::Survival(survival) => level(survival.by.as_ref(), label),
+        _ => label.clone(),
     };
     let of = |row: &Row| match (question, &row.of[..]) {
-        (Question::Regression(_), [column, label]) => {
-            vec![level(find(column).map(|named| named.variable), label, true)]
-        }
+        (Question::Regression(_), [column, label]) => vec![level(find(column).map(|named| named.variable), label)],
         _ => row.of.iter().enumerate().map(|(at, label)| word(row, at, label)).collect(),
     };
-    rows.iter().map(|row| Row { of: of(row), ..row.clone() }).collect()
+    let contrasted = |row: &Row| match (question, &row.of[..]) {
+        (Question::Regression(_), [column, _]) => find(column),
+        (Question::Table { columns }, [_]) if CONTRASTS.contains(&row.term) => named(exposure(columns, options)),
+        (Question::Moments { by, .. }, _) if CONTRASTS.contains(&row.term) => named(by.as_ref()),
+        _ => None,
+    };
+    let in_words =
+        |row: &Row| Row { of: of(row), reference: contrasted(row).map(|named| named.first.clone()), ..row.clone() };
+    rows.iter().map(in_words).collect()
+}
+
+fn exposure<'a>(columns: &'a [Variable], options: &Options) -> Option<&'a Variable> {
+    tables::roles(columns, options).0.map(|at| &columns[at])
 }

@@ -136,12 +136,15 @@ pub struct Row {
     /// Why a number is null.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<&'static str>,
+    /// On the page, the level that a contrast is against.
+    #[serde(skip)]
+    reference: Option<String>,
 }
 
 impl Row {
     fn blank(term: &'static str, of: Vec<String>) -> Row {
         let [estimate, low, high] = Default::default();
-        Row { term, of, estimate, low, high, se: None, noise_se: None, p: None, note: None }
+        Row { term, of, estimate, low, high, se: None, noise_se: None, p: None, note: None, reference: None }
     }
 
     fn new(term: &'static str, of: Vec<String>, estimate: Estimate) -> Row {
