@@ -10,7 +10,8 @@ use crate::study::blocks::product;
 use crate::study::model::{Coefficient, Fit, Fitted};
 use crate::study::{Family, Regression, Variable};
 
-const UNDETERMINED: &str = "the noise swamps it, or a term is constant or collinear with others";
+const UNDETERMINED: &str =
+    "the noise swamps it, or a term is constant, collinear with others or separates the outcomes";
 
 type Feature<'a> = (&'a Variable, Option<usize>);
 

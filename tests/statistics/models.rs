@@ -166,6 +166,105 @@ fn a_model_without_an_answer_says_so_or_gives_a_wide_interval() {
     }
 }
 
+/// The share of fits with an interval that misses, of the level's coefficient or else the intercept, and the share that
+/// give the level's. Two equal groups have these risks, or rates over all follow-up.
+fn two_groups(family: &str, term: &str, epsilon: f64, risks: [f64; 2], runs: usize) -> ([f64; 2], f64) {
+    let columns = json!({
+        "level": {"site": "a", "levels": [0, 1]}, "number": {"site": "a", "bounds": [0, 1]},
+        "t": {"site": "b", "bounds": [0, 1]}, "y": {"site": "b", "levels": [0, 1]}, "z": {"site": "b", "bounds": [0, 10]},
+    });
+    let mut model = match family {
+        "poisson" => json!({"outcome": "z"}),
+        "hazard" => json!({"time": "t", "event": "y", "breaks": [0, 0.4, 1]}),
+        _ => json!({"outcome": "y"}),
+    };
+    (model["type"], model["family"], model["terms"]) = (json!("regression"), json!(family), json!([term]));
+    let (charter, mut rng) = (charter(&[3000; 2], json!({"columns": columns})), Rng::seed_from_u64(0));
+    let clear = Clear::new(&charter, &json!({"epsilon": epsilon, "statistics": [model]}));
+    let [first, second] = risks.map(|risk| if family == "logistic" { risk / (1.0 - risk) } else { risk }.ln());
+    let truths =
+        [(if term == "level" { "coef level 1" } else { "coef number" }, second - first), ("coef (Intercept)", first)];
+    let (mut missed, mut given) = ([0.0; 2], 0.0);
+    for run in 0..runs {
+        let person = |at: usize| {
+            let (risk, wait) = (risks[at % 2], exponential(&mut rng));
+            let arrivals = std::iter::successors(Some(wait), |time| Some(time + exponential(&mut rng)));
+            let count = arrivals.take_while(|&time| time < risk).count() as f64;
+            let event = if family == "hazard" { wait < risk } else { uniform(&mut rng) < risk };
+            let records = [vec![(at % 2) as f64; 2], vec![(wait / risk).min(1.0), f64::from(event), count]];
+            Person { id: rng.random(), records: records.map(Some).into() }
+        };
+        let people: Vec<Person> = (0..3000).map(person).collect();
+        let rows = clear.report(&Vec::from_iter(&people), run, &Options::default()).remove(0);
+        for (missed, (key, truth)) in missed.iter_mut().zip(truths) {
+            let ends = rows[key]["low"].as_f64().zip(rows[key]["high"].as_f64());
+            *missed += f64::from(ends.is_some_and(|(low, high)| !(low..=high).contains(&truth))) / runs as f64;
+        }
+        given += f64::from(rows[truths[0].0]["low"].is_number()) / runs as f64;
+    }
+    (missed, given)
+}
+
+fn check_rare_levels(runs: usize, epsilons: &[f64], most: f64) {
+    let cases = [
+        ("logistic", "level", [0.0, 1.0]),
+        ("logistic", "level", [0.5, 0.0]),
+        ("logistic", "level", [0.0, 0.5]),
+        ("logistic", "number", [0.5, 0.0]),
+        ("logistic", "level", [0.5, 0.015]),
+        ("logistic", "level", [0.5, 0.06]),
+        ("logistic", "level", [0.06, 0.5]),
+        ("poisson", "level", [1.0, 0.0]),
+        ("poisson", "level", [1.0, 0.03]),
+        ("hazard", "level", [1.0, 0.0]),
+        ("hazard", "level", [1.0, 0.1]),
+    ];
+    let mut failed = vec![];
+    for (family, term, risks) in cases {
+        for &epsilon in epsilons {
+            let (missed, given) = two_groups(family, term, epsilon, risks, runs);
+            let [slope, intercept] = missed.map(|share| 100.0 * share);
+            println!(
+                "| {family}, {term} | {risks:?} | {epsilon} | {:.0} | {slope:.1} | {intercept:.1} |",
+                100.0 * given
+            );
+            let is_clear = risks.iter().all(|&risk| risk > 0.05);
+            if missed.iter().any(|&share| share > most) || is_clear && given < 0.5 {
+                failed.push((family, term, risks, epsilon));
+            }
+        }
+    }
+    assert!(failed.is_empty(), "{failed:?}");
+}
+
+#[test]
+fn a_level_with_few_events_or_none_gets_no_confident_number() {
+    check_rare_levels(20, &[1.0], 0.16);
+}
+
+#[test]
+#[ignore = "long: make simulate"]
+fn coverage_of_levels_with_few_events() {
+    check_rare_levels(300, &[1.0, 30.0], 0.08);
+}
+
+#[test]
+fn a_steep_slope_is_not_taken_for_separation() {
+    let columns = json!({"x": {"site": "a", "bounds": [-8, 8]}, "y": {"site": "b", "levels": [0, 1]}});
+    let (charter, mut rng) = (charter(&[5000; 2], json!({"columns": columns})), Rng::seed_from_u64(0));
+    let model = json!({"type": "regression", "family": "logistic", "outcome": "y", "terms": ["x"]});
+    for _ in 0..5 {
+        let person = |_| {
+            let x = normal(&mut rng);
+            let y = f64::from(uniform(&mut rng) < 1.0 / (1.0 + (1.0 - 3.0 * x).exp()));
+            Person { id: rng.random(), records: vec![Some(vec![x]), Some(vec![y])] }
+        };
+        let rows = ask(&charter, &Vec::from_iter((0..5000).map(person)), 20.0, &model);
+        let [estimate, error] = ["estimate", "se"].map(|field| rows["coef x"][field].as_f64().unwrap());
+        assert!((estimate - 3.0).abs() < 3.0 * error && error < 0.15, "{rows:?}");
+    }
+}
+
 #[test]
 fn events_on_the_first_day_count_in_a_hazard() {
     let columns = json!({"arm": {"site": "a", "levels": [0, 1]}, "died": {"site": "b", "levels": [0, 1]}, "t": {"site": "b", "bounds": [0, 9]}});

@@ -3,9 +3,11 @@
 //! Features are scaled to [−1, 1], centred, and whitened within each site. Gradients, Hessians and steps are in those
 //! standard units. Only IEEE arithmetic and software exponentials are used.
 
-use statrs::function::gamma::checked_gamma_ur;
+mod conclusion;
 
-use super::{Design, Feature, MEAN_STEPS, RADIUS, SCALING_STEPS, STEPS, WEIGHT_STEPS};
+pub use conclusion::{Coefficient, Fitted};
+
+use super::{Design, MEAN_STEPS, RADIUS, SCALING_STEPS, STEPS, WEIGHT_STEPS};
 use crate::decimal::Decimal;
 use crate::matrix::{Matrix, dot, shifted};
 use crate::point::Point;
@@ -46,6 +48,9 @@ impl Opened {
 #[derive(Default)]
 struct Newton {
     step: Vec<f64>,
+    /// The pooled gradient for a mass of 1, and each measured one's weight in it.
+    gradient: Vec<f64>,
+    weights: Vec<f64>,
     /// The variance of the noise in the pooled gradient, that of the Hessian's included.
     variance: f64,
 }
@@ -75,19 +80,6 @@ pub struct Fit<'a> {
     hessians: Vec<Measured<Matrix>>,
     gradients: Vec<Measured<Vec<f64>>>,
     last: Newton,
-}
-
-pub struct Coefficient {
-    pub estimate: f64,
-    /// The part of its standard error that is due to noise.
-    pub noise: f64,
-}
-
-/// In the columns' own units: the first baseline, each other less the first, and the slopes.
-pub struct Fitted {
-    /// None where the data say too little.
-    pub coefficients: Vec<Option<Coefficient>>,
-    pub covariance: Matrix,
 }
 
 impl Design<'_> {
@@ -202,16 +194,22 @@ impl<'a> Fit<'a> {
         self.residuals[0] -= outcomes * outcomes / self.patients;
     }
 
-    /// All Hessians so far, each counted by its noise and by how far away it was measured; and the noise left.
-    fn hessian(&self) -> (Matrix, f64) {
+    /// Each Hessian so far counts by its noise and by how far away it was measured.
+    fn hessian_weights(&self) -> Vec<f64> {
         let (here, baselines) = (self.position(), self.design.baselines);
-        let weights = normalised(self.hessians.iter().map(|Measured { noise, at, .. }| {
+        normalised(self.hessians.iter().map(|Measured { noise, at, .. }| {
             let away = &shifted(at, -1.0, &here)[baselines..];
             noise * noise + HESSIAN_DRIFT * HESSIAN_DRIFT * dot(away, away)
-        }));
+        }))
+    }
+
+    /// The pooled Hessian, and the noise left in it.
+    fn hessian(&self) -> (Matrix, f64) {
+        let weights = self.hessian_weights();
         let each = || self.hessians.iter().zip(&weights);
-        let pooled =
-            Matrix::new(here.len(), |row, column| each().map(|(one, weight)| weight * one.value[[row, column]]).sum());
+        let pooled = Matrix::new(self.design.parameters(), |row, column| {
+            each().map(|(one, weight)| weight * one.value[[row, column]]).sum()
+        });
         (pooled, each().map(|(one, weight)| weight * one.noise * weight * one.noise).sum::<f64>().sqrt())
     }
 
@@ -224,7 +222,7 @@ impl<'a> Fit<'a> {
             noise * noise + drift * drift
         }));
         let (mut gradient, mut offset, mut variance) = (vec![0.0; here.len()], vec![0.0; here.len()], 0.0);
-        for (Measured { value, noise, at }, weight) in self.gradients.iter().zip(weights) {
+        for (Measured { value, noise, at }, weight) in self.gradients.iter().zip(weights.iter().copied()) {
             gradient = shifted(&gradient, weight / mass, value);
             offset = shifted(&offset, weight, &shifted(at, -1.0, &here));
             variance += (weight * noise / mass) * (weight * noise / mass);
@@ -242,7 +240,7 @@ impl<'a> Fit<'a> {
         self.baselines = shifted(&self.baselines, self.level(), of_baselines);
         self.slopes = shifted(&self.slopes, 1.0, &self.whitening.apply(of_slopes));
         let carried = shifted(&step, -1.0, &offset);
-        self.last = Newton { variance: variance + blur * blur * dot(&carried, &carried), step };
+        self.last = Newton { variance: variance + blur * blur * dot(&carried, &carried), step, gradient, weights };
     }
 
     /// Sets the centre, the whitening and the clipping from the last Hessian. `noise` is the standard deviation, in
@@ -338,79 +336,6 @@ impl<'a> Fit<'a> {
             Kind::Weights => vec![weights],
             _ => vec![0.0; size],
         }
-    }
-
-    /// From standard units to the columns' own.
-    fn units(&self) -> Matrix {
-        let (baselines, features) = (self.design.baselines, &self.design.features);
-        let scale = |at: usize| if features[at].level.is_some() { [0.5; 2] } else { features[at].variable.scale() };
-        let origin: Vec<f64> = (0..features.len()).map(|at| self.centre[at] + scale(at)[0] / scale(at)[1]).collect();
-        let origin = self.whitening.apply(&origin);
-        Matrix::new(self.design.parameters(), |row, column| {
-            match (row.checked_sub(baselines), column.checked_sub(baselines)) {
-                (Some(row), Some(column)) => self.whitening[[row, column]] / scale(row)[1],
-                (None, Some(column)) if row == 0 => -origin[column],
-                (None, None) if row == column => self.level(),
-                (None, None) if column == 0 => -self.level(),
-                _ => 0.0,
-            }
-        })
-    }
-
-    /// The estimates after the last step, or why there are none.
-    pub fn conclude(&self) -> Result<Fitted, &'static str> {
-        let last = self.gradients.last().filter(|_| self.step == STEPS.len()).ok_or("the fit is unfinished")?;
-        let [events, noise] = self.outcomes;
-        let rarer = if self.is_logistic() { events.min(self.patients - events) } else { events };
-        if rarer < 2.0 * noise + 1.0 {
-            return Err("the noise hides the events, or there are none");
-        }
-        if rarer * (MEAN_STEPS as f64) < 4.0 * self.patients * self.most_outcome {
-            return Err("the outcome is too rare for the fit's precision");
-        }
-        let ((hessian, blur), size, mass) = (self.hessian(), self.design.parameters(), self.mass);
-        let dispersion = match self.design.regression.family {
-            Family::Poisson => ((self.residuals[0] + self.residuals[1] / 2.0) / mass).max(1.0),
-            _ => 1.0,
-        };
-        // Noise may have raised an eigenvalue, so variances use one that is a little lower.
-        let (eigen, floor) = (hessian.eigen(), 2.0 * blur + 1e-4);
-        let cautious = |value: f64| (value - 0.5 * blur).max(floor / 4.0);
-        let variance = |noise: f64, value: f64| dispersion / (mass * cautious(value)) + noise / cautious(value).powi(2);
-
-        let (step, own_noise) = (eigen.vectors.transposed().apply(&self.last.step), (last.noise / mass).powi(2));
-        let each = || step.iter().zip(&eigen.values);
-        let surprise: f64 = each().map(|(step, &value)| step * step / variance(own_noise, value)).sum();
-        // Under separation the steps stay long while their standard errors grow.
-        let running = each().any(|(step, &value)| step.abs() > 0.03 + 4.0 * own_noise.sqrt() / cautious(value));
-        let perfect = self.is_logistic() && self.residuals[0] < 2.0 * self.residuals[1];
-        if running
-            || perfect
-            || !checked_gamma_ur(size as f64 / 2.0, surprise / 2.0 + 1e-9).is_ok_and(|chance| chance > 1e-3)
-        {
-            return Err("the fit did not converge, as when a term separates the outcomes");
-        }
-        let units = self.units();
-        let covariance = units.sandwich(&eigen.map(|value| variance(self.last.variance, value)));
-        let weak =
-            units.sandwich(&eigen.map(|value| if value < floor { variance(self.last.variance, value) } else { 0.0 }));
-        let noise = units.sandwich(&eigen.map(|value| self.last.variance / cautious(value).powi(2)));
-        let mut estimates = units.apply(&self.position());
-        estimates[0] -= libm::log(self.design.most_exposure());
-        let contrast = |at: usize| match self.design.features[at] {
-            Feature { level: Some(_), .. } => 1.0,
-            Feature { variable, .. } => {
-                dot(self.colouring.row(at), self.colouring.row(at)).sqrt() * variable.scale()[1]
-            }
-        };
-        let coefficient = |(at, estimate): (usize, f64)| {
-            // However large a coefficient grows, the gradient changes by no more than a step of 1 predicts. So if the
-            // noise is as large as that, it can't be told from infinity.
-            let bounded = noise[[at, at]].sqrt() * at.checked_sub(self.design.baselines).map_or(0.0, contrast) < 0.5;
-            (bounded && weak[[at, at]] < covariance[[at, at]] / 2.0)
-                .then(|| Coefficient { estimate, noise: noise[[at, at]].sqrt() })
-        };
-        Ok(Fitted { coefficients: estimates.into_iter().enumerate().map(coefficient).collect(), covariance })
     }
 }
 
