@@ -34,13 +34,13 @@ agreement:
 
 # Both packages, around the binary that the Rust tests use.
 clients:
-	cargo test --workspace --locked --test cli --no-run
+	cargo test --workspace --locked --test cli --example seed --no-run
 	rm -rf target/r && mkdir -p target/r/library
 	cp target/debug/weft target/r/weft-$(VERSION)-linux-amd64
 	cd target/r && strip weft-* && sha256sum weft-* > SHA256SUMS
 	clients/r/build.sh target/r target/r
 	R CMD INSTALL --library=target/r/library target/r/weft_$(VERSION).tar.gz
-	clients/r/check.sh target/r/weft_$(VERSION).tar.gz
+	WEFT_TEST_SEED=$(CURDIR)/target/debug/examples/seed clients/r/check.sh target/r/weft_$(VERSION).tar.gz
 	R_LIBS=$(CURDIR)/target/r/library $(PYTHON) -m pytest --quiet
 
 simulate:

@@ -63,8 +63,7 @@ impl World {
     /// The histogram's counts are exact at this ε. The mean's noise is not small, so it shows a second draw.
     fn session(&mut self) -> Session {
         self.count("sessions");
-        let statistics =
-            json!([{"type": "table", "columns": ["sex", "smoker"]}, {"type": "moments", "columns": ["bmi"]}]);
+        let statistics = json!([{"type": "table", "columns": ["sex", "smoker"], "weight": 8}, {"type": "moments", "columns": ["bmi"]}]);
         Session {
             name: format!("s{}", self.tally["sessions"]),
             study: json!({"epsilon": 50.0 - 0.25 * f64::from(self.rng.random_range(0..8)), "statistics": statistics}),

@@ -1,6 +1,9 @@
 //! Sites in a temporary folder, and an orchestrator that knows only the documented loop.
 #![allow(dead_code)]
 
+#[path = "seeds.rs"]
+mod seeds;
+
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
@@ -168,25 +171,16 @@ impl Sites {
         rusqlite::Connection::open(self.path(&format!("{site}/site.db"))).unwrap()
     }
 
-    /// Noise is keyed by the sites' seeds and epochs, so fixing both in the homes seeds a test. This comes first.
+    /// With `fix_epochs`, this seeds a test. It comes first.
     pub fn fix_seeds(&mut self) {
-        for (name, seed) in self.names.iter().zip((1u8..).map(|byte| [byte; 32])) {
-            let identity = weft::identity::Identity::new(name.clone(), seed);
-            let (key, seal) = (identity.public(), identity.derive("weft ledger seal", blake3::hash(b"[]").as_bytes()));
-            self.database(name).execute("UPDATE identity SET seed = ?, key = ?", (seed, key.0)).unwrap();
-            self.database(name).execute("UPDATE state SET ledger_seal = ?", [seal]).unwrap();
+        for (name, byte) in self.names.iter().zip(1..) {
+            let key = seeds::fix_seed(self.path(name).as_ref(), byte);
             self.charter["sites"][name]["key"] = json!(key);
         }
     }
 
     pub fn fix_epochs(&self) {
-        for name in &self.names {
-            let mut info = weft::home::Home::open(self.path(name).as_ref()).unwrap().snapshot_info().unwrap().unwrap();
-            info.epoch = [3; 32];
-            self.database(name)
-                .execute("UPDATE snapshot SET epoch = ?, checksum = ?", (info.epoch, info.checksum()))
-                .unwrap();
-        }
+        self.names.iter().for_each(|name| seeds::fix_epoch(self.path(name).as_ref()));
     }
 
     pub fn session_files(&self, site: &str) -> Vec<PathBuf> {

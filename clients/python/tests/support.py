@@ -1,4 +1,5 @@
 import hashlib
+import subprocess
 from pathlib import Path
 
 import pandas as pd
@@ -16,13 +17,21 @@ def write_manifest(binary):
     (binary.parent / "SHA256SUMS").write_text(f"{hashlib.sha256(binary.read_bytes()).hexdigest()}  {binary.name}\n")
 
 
-def make_sites(folder, columns=COLUMNS, names=("clinic", "insurer"), capacity=40):
+def seed(*args):
+    """Runs tests/seed/tool.rs. With its key and its epoch fixed, a home's noise is the same in every run."""
+    return subprocess.check_output([ROOT / "target/debug/examples/seed", *map(str, args)], text=True)
+
+
+def make_sites(folder, columns=COLUMNS, names=("clinic", "insurer"), capacity=40, seeded=False):
     """At this epsilon a count has noise less than once in a million."""
     homes = {name: weft.Home(folder / name) for name in names}
+    keys = {name: home.init(name) for name, home in homes.items()}
+    if seeded:
+        keys = {name: seed("key", folder / name, at + 1) for at, name in enumerate(names)}
     charter = {
         "name": "test",
         "ids": "text",
-        "sites": {name: {"key": home.init(name), "capacity": capacity} for name, home in homes.items()},
+        "sites": {name: {"key": key, "capacity": capacity} for name, key in keys.items()},
         "privacy": {"epsilon": 100, "delta": 1e-6, "total_epsilon": 10000, "total_delta": 1e-3, "link_epsilon": 5},
         "columns": columns,
     }

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import weft
-from support import COUNT, make_sites
+from support import COUNT, make_sites, seed
 
 SIZE = 400
 
@@ -40,9 +40,11 @@ def consortium(tmp_path_factory):
     columns = {name: {"site": "clinic", "bounds": ends} for name, ends in bounds.items()}
     columns |= {name: {"site": "clinic", "levels": labels} for name, labels in levels.items()}
     columns["g"] = {"site": "insurer", "levels": ["u", "v"]}
-    charter, homes = make_sites(tmp_path_factory.mktemp("fit"), columns, capacity=SIZE)
-    for home in homes.values():
+    folder = tmp_path_factory.mktemp("fit")
+    charter, homes = make_sites(folder, columns, capacity=SIZE, seeded=True)
+    for name, home in homes.items():
         home.load(COHORT, id="id")
+        seed("epoch", folder / name)
     return weft.connect(charter, homes)
 
 

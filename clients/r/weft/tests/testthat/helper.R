@@ -1,11 +1,19 @@
+# The tool that `make clients` names. With its key and its epoch fixed, a home's noise is the same in every run.
+seed <- function(...) {
+  testthat::skip_if(Sys.getenv("WEFT_TEST_SEED") == "", "these tests need seeded noise")
+  processx::run(Sys.getenv("WEFT_TEST_SEED"), c(...))$stdout
+}
+
 # Two small sites. At an epsilon of 100 a count is exact but for a chance below 1e-10.
-consortium <- function(ids = "text", columns = NULL, capacity = 40) {
+consortium <- function(ids = "text", columns = NULL, capacity = 40, seeded = FALSE) {
   folder <- tempfile("sites")
   dir.create(folder)
   sites <- list(a = file.path(folder, "a"), b = file.path(folder, "b"))
+  keys <- Map(weft_init, sites, names(sites))
+  if (seeded) keys <- Map(function(home, byte) seed("key", home, byte), sites, seq_along(sites))
   charter <- list(
     name = "test", ids = ids,
-    sites = Map(function(home, name) list(key = weft_init(home, name), capacity = capacity), sites, names(sites)),
+    sites = lapply(keys, function(key) list(key = key, capacity = capacity)),
     privacy = list(epsilon = 100, delta = 1e-9, total_epsilon = 10000, total_delta = 1e-5, link_epsilon = 5),
     columns = c(list(x = list(site = "a", bounds = c(0, 10)), g = list(site = "b", levels = c("u", "v"))), columns)
   )

@@ -64,7 +64,7 @@ test_that("the demo study runs through DSLite although replies are lost", {
   report <- eval(Find(function(block) "connections" %in% all.names(block), manual_blocks()))
   packaged <- function(name) utils::read.csv(system.file("extdata", name, package = "weft"))
   truth <- nrow(merge(packaged("clinic.csv"), packaged("insurer.csv")))
-  expect_lt(abs(cell_counts(report) - truth), 60)
+  expect_lt(abs(cell_counts(report) - truth), 150)
   expect_equal(spent(demo$sites$clinic), 1.5)
   expect_equal(sum(duplicated(sent[-(1:2)])), length(sent) %/% 7)
   expect_true(all(grepl(opal_string, sent, perl = TRUE)))

@@ -14,12 +14,15 @@ cohort <- withr::with_seed(1, {
 })
 number <- function(low, high) list(site = "a", bounds = c(low, high))
 flag <- list(site = "a", levels = c(FALSE, TRUE))
-made <- consortium(capacity = nrow(cohort), columns = list(
+made <- consortium(capacity = nrow(cohort), seeded = TRUE, columns = list(
   k = number(0, 10), years = number(0, 2), y = number(-6, 10), time = number(0, 5), visits = number(0, 15), ill = flag,
   died = flag, smokes = flag, never = list(site = "a", levels = c("no", "yes")),
   start = number("2020-01-01", "2020-12-31"), end = number("2020-01-01", "2020-12-31")
 ))
-for (home in made$sites) weft_load(home, cohort, "id")
+for (home in made$sites) {
+  weft_load(home, cohort, "id")
+  seed("epoch", home)
+}
 fit <- function(formula, family = NULL, ...) weft_glm(formula, family, made$charter, made$sites, ...)
 
 # Within five times the noise, and a little for rounding.
