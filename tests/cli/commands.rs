@@ -11,7 +11,7 @@ fn the_demo_prints_estimates_beside_the_pooled_truth() {
     };
     // The pooled values are from pandas, on the example files.
     for (start, truth, tolerance) in
-        [("n     free, good", 443.0, 60.0), ("mean  visits", 2.838, 1.0), ("mean  coinsurance", 26.58, 6.0)]
+        [("n     free, good", 443.0, 60.0), ("mean  visits", 2.838, 1.0), ("cor   visits, coinsurance", -0.07521, 0.4)]
     {
         let &[estimate, low, high, pooled] = &cells(start)[..] else { panic!("{printed}") };
         assert!(
@@ -19,8 +19,6 @@ fn the_demo_prints_estimates_beside_the_pooled_truth() {
             "{printed}"
         );
     }
-    // The noise can, rarely, leave the correlation without an estimate.
-    assert!(printed.lines().any(|line| line.contains("cor   visits, coinsurance") && line.contains("-0.07521")));
     assert!(printed.contains("MB in") && printed.contains("rounds"));
     // R's glm gives 0.4791 on the pooled files.
     let last: Vec<&str> = printed.lines().last().unwrap().split_whitespace().collect();
