@@ -184,7 +184,7 @@ fn two_groups(family: &str, term: &str, epsilon: f64, risks: [f64; 2], runs: usi
     let [first, second] = risks.map(|risk| if family == "logistic" { risk / (1.0 - risk) } else { risk }.ln());
     let truths =
         [(if term == "level" { "coef level 1" } else { "coef number" }, second - first), ("coef (Intercept)", first)];
-    let (mut missed, mut given) = ([0.0; 2], 0.0);
+    let mut tallies = [Tally::default(), Tally::default()];
     for run in 0..runs {
         let person = |at: usize| {
             let (risk, wait) = (risks[at % 2], exponential(&mut rng));
@@ -196,13 +196,10 @@ fn two_groups(family: &str, term: &str, epsilon: f64, risks: [f64; 2], runs: usi
         };
         let people: Vec<Person> = (0..3000).map(person).collect();
         let rows = clear.report(&Vec::from_iter(&people), run, &Options::default()).remove(0);
-        for (missed, (key, truth)) in missed.iter_mut().zip(truths) {
-            let ends = rows[key]["low"].as_f64().zip(rows[key]["high"].as_f64());
-            *missed += f64::from(ends.is_some_and(|(low, high)| !(low..=high).contains(&truth))) / runs as f64;
-        }
-        given += f64::from(rows[truths[0].0]["low"].is_number()) / runs as f64;
+        tallies.iter_mut().zip(truths).for_each(|(tally, (key, truth))| tally.add(key, &rows[key], truth));
     }
-    (missed, given)
+    let missed = |tally: &Tally| tally.covered.iter().filter(|&&covered| !covered).count() as f64 / runs as f64;
+    (tallies.each_ref().map(missed), tallies[0].covered.len() as f64 / runs as f64)
 }
 
 fn check_rare_levels(runs: usize, epsilons: &[f64], most: f64) {
