@@ -63,6 +63,19 @@ pub struct Layered {
 impl Layered {
     /// `circuit` returns its outputs. The gadgets that it calls take their shallowest forms.
     pub fn build(circuit: impl FnOnce(&mut Builder) -> Vec<Wire>) -> Layered {
+        Layered::lay_out(None, circuit)
+    }
+
+    /// As [`Layered::build`], but `chooser` chooses in every product of two single bits. That costs the same, and may
+    /// spare the set-up of silent OT in the other direction.
+    pub fn favouring(chooser: Party, circuit: impl FnOnce(&mut Builder) -> Vec<Wire>) -> Layered {
+        Layered::lay_out(Some(chooser), circuit)
+    }
+
+    fn lay_out(
+        favoured: Option<Party>,
+        circuit: impl FnOnce(&mut Builder) -> Vec<Wire>,
+    ) -> Layered {
         let mut builder = Builder::new(Goal::FewestRounds);
         let outputs = circuit(&mut builder);
         let mut layout = Layout::default();
@@ -74,7 +87,7 @@ impl Layered {
             let place = is_needed.then(|| layout.add(node));
             layout.places.push(place.unwrap_or(ZERO));
         }
-        layout.finish(&outputs)
+        layout.finish(&outputs, favoured)
     }
 }
 
@@ -296,7 +309,7 @@ impl Layout {
         }
     }
 
-    fn finish(mut self, outputs: &[Wire]) -> Layered {
+    fn finish(mut self, outputs: &[Wire], favoured: Option<Party>) -> Layered {
         let outputs = Vec::from_iter(outputs.iter().map(|&wire| self.place(wire)));
         let last = outputs
             .iter()
@@ -308,7 +321,7 @@ impl Layout {
         self.drafts.resize_with(last + 1, Draft::default);
         let layer = |draft: Draft| Layer {
             gates: draft.gates,
-            products: products(&draft.terms),
+            products: products(&draft.terms, favoured),
             live: vec![],
         };
         let mut layers: Vec<Layer> = self.drafts.into_iter().map(layer).collect();
@@ -334,16 +347,17 @@ impl Layout {
     }
 }
 
-/// Each term goes with whichever of its shares is in more terms.
-fn products(terms: &[CrossTerm]) -> Vec<CrossProduct> {
+/// Each term goes with whichever of its shares is in more terms, and on a tie with the favoured party's.
+fn products(terms: &[CrossTerm], favoured: Option<Party>) -> Vec<CrossProduct> {
     let mut uses = HashMap::<Share, usize>::new();
     for share in terms.iter().flat_map(|term| term.shares) {
         *uses.entry(share).or_default() += 1;
     }
+    let rank = |share: Share| (uses[&share], Some(share.party) == favoured);
     let mut by_bit = BTreeMap::<Share, Vec<Entry>>::new();
     for term in terms {
         let [left, right] = term.shares;
-        let [bit, factor] = if uses[&left] >= uses[&right] {
+        let [bit, factor] = if rank(left) >= rank(right) {
             [left, right]
         } else {
             [right, left]
