@@ -8,7 +8,9 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 use support::{Memory, Network, Outcome, run};
+use weft_protocols::block::Block;
 use weft_protocols::io::{Flow, Io, Lane, Message, Reader, Resumable, Runner, Scope, Traffic};
+use weft_protocols::pair::{Demand, Transfers};
 use weft_protocols::random::{Seed, hash};
 use weft_protocols::{Error, Result};
 
@@ -257,4 +259,73 @@ fn a_lane_that_misstates_its_traffic_or_shares_a_name_is_refused() {
     };
     assert!(!is_refused("b", 8));
     assert!(is_refused("b", 9) && is_refused("a", 8));
+}
+
+/// Each party sends its number and some bytes, and then both set up transfers. Returns what it got, and its first label.
+fn greet_and_set_up(io: &mut Io) -> Resumable<([u8; 300], Block, Option<Block>)> {
+    assert_eq!(io.sites(), 2);
+    let me = io.me();
+    io.step("greet", |step| step.broadcast(&[me as u8; 300]))?;
+    let greeting = io.receive("greeting", 1 - me, 300, |_, bytes: Vec<u8>| Ok(bytes))?;
+    let transfers = Transfers::set_up(io, one_transfer().sources(), one_transfer())?;
+    let transfers = transfers.unwrap().into_random();
+    let (label, delta) = io.step("label", |step| {
+        Ok(match me {
+            0 => (transfers.received(step.blobs, 0..1)?.labels[0], None),
+            _ => {
+                let sent = transfers.sent(step.blobs, 0..1)?;
+                (sent.labels[0], Some(sent.delta))
+            }
+        })
+    })?;
+    Ok((greeting.try_into().unwrap(), label, delta))
+}
+
+fn one_transfer() -> Demand {
+    Demand::random(|receiver| usize::from(receiver.index() == 0))
+}
+
+#[test]
+fn any_two_of_five_sites_run_a_two_party_protocol_while_the_others_wait() {
+    let mut of_two = Traffic::default();
+    of_two.everyone(2, 300);
+    let of_two = of_two.then(&one_transfer().set_up_traffic(one_transfer().sources()));
+    let pairs = (0..5).flat_map(|first| (0..5).map(move |second| [first, second]));
+    for pair in pairs.filter(|[first, second]| first != second) {
+        let network = Network {
+            sites: 5,
+            frame: 1000,
+            seed: 1,
+            is_held_up: &|round, from, to| (round + from + 2 * to) % 3 == 0,
+        };
+        let outcome = network.run(&|io| {
+            let me = io.me() as u8;
+            io.step("before", |step| step.broadcast(&[me]))?;
+            let before = io.receive_all("all before", (), |_, all: Vec<[u8; 1]>| Ok(all))?;
+            let result = io.between("two", pair, greet_and_set_up)?;
+            io.step("after", |step| step.broadcast(&[me]))?;
+            let after = io.receive_all("all after", (), |_, all: Vec<[u8; 1]>| Ok(all))?;
+            let others = Vec::from_iter((0..5).filter(|&site| site != me).map(|site| [site]));
+            assert!(before == others && after == others);
+            Ok(result)
+        });
+        let outcome = outcome.unwrap();
+        let mut traffic = of_two.clone().renumbered(pair);
+        traffic.everyone(5, 2);
+        outcome.assert_planned(&traffic);
+        assert_eq!(outcome.results.iter().flatten().count(), 2);
+        let (to_first, t, _) = outcome.results[pair[0]].unwrap();
+        let (to_second, q, delta) = outcome.results[pair[1]].unwrap();
+        assert!(to_first == [1; 300] && to_second == [0; 300]);
+        assert!(t == q ^ delta.unwrap().times(t.colour()));
+    }
+}
+
+#[test]
+fn a_protocol_between_a_site_and_itself_or_a_stranger_is_refused() {
+    for pair in [[1, 1], [0, 3]] {
+        let between = |io: &mut Io| io.between("two", pair, |_| Ok(()));
+        let outcome = Runner::new(0, 3, 1000).advance(&mut Memory::default(), &[0; 32], between);
+        assert!(matches!(outcome, Err(Error::State(_))));
+    }
 }

@@ -11,8 +11,10 @@
 //! things. A protocol that reads anything from outside the session must have all sites confirm it before data moves.
 //!
 //! Each ordered pair of sites has one byte stream. Every message's length is public, and all but a few follow from
-//! the job, so those have no framing. Two protocols can share the streams, and so the rounds, as [`Lane`]s.
+//! the job, so those have no framing. Two protocols can share the streams, and so the rounds, as [`Lane`]s. Any two sites can
+//! take the places of the first two, with [`Io::between`].
 
+mod between;
 mod blob;
 mod chunks;
 mod halt;

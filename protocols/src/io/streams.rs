@@ -72,6 +72,12 @@ impl Streams {
         }
     }
 
+    /// Exchanges the numbers of two sites.
+    pub fn swap(&mut self, first: Site, second: Site) {
+        self.incoming.swap(first, second);
+        self.outgoing.swap(first, second);
+    }
+
     pub fn has(&self, needs: &[Need]) -> bool {
         needs
             .iter()

@@ -104,6 +104,16 @@ impl Traffic {
         self
     }
 
+    /// Of this two-party protocol when it runs [between](super::Io::between) `sites`.
+    pub fn renumbered(mut self, sites: [Site; 2]) -> Traffic {
+        let flows = self.phases.iter_mut().flat_map(|phase| &mut phase.flows);
+        for flow in flows {
+            flow.from = sites[flow.from];
+            flow.to = sites[flow.to];
+        }
+        self
+    }
+
     /// Exact.
     pub fn bytes(&self) -> u64 {
         self.flows().map(|flow| flow.bytes as u64).sum()
