@@ -25,6 +25,13 @@ impl BitWriter {
         }
     }
 
+    /// As `push`, for up to 128 bits.
+    #[inline]
+    pub fn push_wide(&mut self, value: u128, bits: usize) {
+        self.push(value as u64, bits.min(64));
+        self.push((value >> 64) as u64, bits.saturating_sub(64));
+    }
+
     /// Appends the first `bits` bits of `bytes`.
     pub fn extend(&mut self, bytes: &[u8], bits: usize) {
         self.copy(&mut BitReader::new(bytes), bits);
@@ -76,6 +83,13 @@ impl<'a> BitReader<'a> {
         let value = (u128::from_le_bytes(window) >> (self.position % 8)) as u64;
         self.position += bits;
         value & mask(bits)
+    }
+
+    /// As `take`, for up to 128 bits.
+    #[inline]
+    pub fn take_wide(&mut self, bits: usize) -> u128 {
+        let low = self.take(bits.min(64));
+        u128::from(self.take(bits.saturating_sub(64))) << 64 | u128::from(low)
     }
 }
 

@@ -300,8 +300,9 @@ fn decrypted_by_b(sites: &Sites) -> Option<Vec<u8>> {
 
 #[test]
 fn an_aborted_linkage_draws_the_same_dummies_when_it_is_retried() {
-    let sites = two_sites(0..100, 40..140, json!({"privacy": {"link_epsilon": 0.1}}));
-    let noisy_overlap = || {
+    let sites = consortium(3, json!({"privacy": {"link_epsilon": 0.5}}));
+    let study = json!({"statistics": [{"type": "count"}]});
+    let duplicates = || {
         let until_b_has_counted = |site: &str, request: &Value| {
             decrypted_by_b(&sites).map_or_else(
                 || sites.call(site, "step", request),
@@ -309,7 +310,7 @@ fn an_aborted_linkage_draws_the_same_dummies_when_it_is_retried() {
             )
         };
         refused(
-            sites.relay(|_| json!({"job": table_study()}), until_b_has_counted),
+            sites.relay(|_| json!({"job": study}), until_b_has_counted),
             &["aborted"],
         );
         let points = decrypted_by_b(&sites).unwrap();
@@ -324,15 +325,15 @@ fn an_aborted_linkage_draws_the_same_dummies_when_it_is_retried() {
                 .collect::<std::collections::HashSet<_>>()
                 .len()
     };
-    let first = noisy_overlap();
-    // Fresh noise of scale 10 would repeat three times about once in 30,000 runs.
-    assert!(first > 60 && (0..3).all(|_| noisy_overlap() == first));
-    assert_eq!(sites.spent(), [0.1; 2]);
+    let first = duplicates();
+    // The first dummies' noise alone, of scale 8, would repeat three times about once in 16,000 runs if it were fresh.
+    assert!(first > 60 && (0..3).all(|_| duplicates() == first));
+    assert_eq!(sites.spent(), [0.5; 3]);
 }
 
 #[test]
 fn dummies_have_the_laplace_distribution_for_the_sensitivity() {
-    for (count, scale) in [(2, 4.0f64), (5, 8.0)] {
+    for (count, scale) in [(3, 8.0f64), (5, 8.0)] {
         let dummies = LinkPlan::dummies(
             &Charter::parse(&Sites::new(&vec![1; count], json!({})).charter.to_string()).unwrap(),
         );

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// At a `link_epsilon` of 2 an overlap's noise has scale 1, so four deviations are 5.4 patients.
+/// At a `link_epsilon` of 1 an overlap's noise has scale 1, so four deviations are 5.4 patients.
 fn seeded(at_a: Range<usize>, at_b: Range<usize>, fields: Value) -> Sites {
-    let charter = merged(&json!({"privacy": {"link_epsilon": 2}}), fields);
+    let charter = merged(&json!({"privacy": {"link_epsilon": 1}}), fields);
     let mut sites = two_sites(at_a, at_b, charter);
     sites.fix_seeds();
     sites.amend(json!({}));
@@ -36,7 +36,7 @@ fn link_shows_the_overlap_once_and_every_release_and_report_keeps_it() {
     assert!((low..=high).contains(&60), "{shown}");
     assert_eq!(high - low, 6);
     assert_eq!(overlap(&sites), shown);
-    assert_eq!(sites.spent(), [2.0; 2]);
+    assert_eq!(sites.spent(), [1.0; 2]);
     assert!(link(&sites, "text").unwrap().contains("a and b"));
 
     let release = sites.release(&table_study());
@@ -44,7 +44,7 @@ fn link_shows_the_overlap_once_and_every_release_and_report_keeps_it() {
         release["content"]["overlaps"],
         json!([{"sites": ["a", "b"], "noise": "1", "value": estimate.to_string()}])
     );
-    assert_eq!(sites.spent(), [52.0; 2]);
+    assert_eq!(sites.spent(), [51.0; 2]);
     let report = sites.analyse("report", &release, &["--format=json"]);
     assert_eq!(parse_json(report.unwrap())["overlaps"], json!([shown]));
 }
@@ -56,7 +56,7 @@ fn a_study_across_sites_with_nobody_in_common_is_refused_before_its_own_debit() 
         sites.study(&table_study()),
         &["no_data", "\"a\" and \"b\"", "require_overlap"],
     );
-    assert_eq!(sites.spent(), [2.0; 2]);
+    assert_eq!(sites.spent(), [1.0; 2]);
 
     let within_a =
         json!({"population": ["a"], "statistics": [{"type": "table", "columns": ["sex"]}]});
@@ -68,7 +68,7 @@ fn a_study_across_sites_with_nobody_in_common_is_refused_before_its_own_debit() 
 #[test]
 fn an_overlap_that_the_noise_would_hide_is_not_called_missing() {
     // Four deviations are 22.6 patients, over a tenth of the capacity of 200.
-    let sites = seeded(0..100, 100..200, json!({"privacy": {"link_epsilon": 0.5}}));
+    let sites = seeded(0..100, 100..200, json!({"privacy": {"link_epsilon": 0.25}}));
     assert_pooled(&sites, &sites.release(&table_study()), 0..0);
 }
 
@@ -78,7 +78,7 @@ fn the_charters_rules_coarsen_an_overlap_like_any_count() {
     assert_eq!(overlap(&sites)["estimate"], 50);
     sites.amend(json!({"rules": {"min_count": 80}}));
     assert_eq!(overlap(&sites)["estimate"], Value::Null);
-    assert_eq!(sites.spent(), [2.0; 2]);
+    assert_eq!(sites.spent(), [1.0; 2]);
     // Running the study would tell the analyst that the suppressed overlap is not near zero.
     refused(sites.study(&table_study()), &["no_data"]);
 }

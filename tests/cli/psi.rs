@@ -64,7 +64,17 @@ fn every_site_gets_the_common_ids_in_one_order() {
 
 #[test]
 fn slots_align_ids_without_saying_which_match() {
-    let sites = Sites::new(&[64; 3], json!({"privacy": null}));
+    assert!(size_of_aligned_table(&[64; 3]) > 3 * 64);
+}
+
+#[test]
+fn two_sites_have_a_slot_for_each_record_and_no_more() {
+    assert_eq!(size_of_aligned_table(&[70, 64]), 134);
+}
+
+/// Checks that one id has one slot, and that no two share it.
+fn size_of_aligned_table(capacities: &[usize]) -> u64 {
+    let sites = Sites::new(capacities, json!({"privacy": null}));
     let inputs = cohorts(&sites);
     let job = json!({"purpose": "test", "reveal": "slots"});
     let outcome = sites.session("psi", &job, &inputs).unwrap();
@@ -84,6 +94,7 @@ fn slots_align_ids_without_saying_which_match() {
         slot_of.values().collect::<BTreeSet<_>>().len(),
         slot_of.len()
     );
+    outcome.results["a"]["size"].as_u64().unwrap()
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! A site's ids, as both protocols take them.
+//! A site's ids, as all these protocols take them.
 
 use std::ops::Range;
 
@@ -13,6 +13,8 @@ pub type Id = [u8; 32];
 const PADDING: u32 = u32::MAX;
 /// Points for each step: under a second of one core, and a small part of a round.
 const POINTS_IN_A_STEP: usize = 8192;
+/// Ids written together, so that storing them takes no second copy of all.
+const IDS_IN_A_WRITE: usize = 1 << 16;
 
 /// So many ids or points, cut into steps.
 pub(super) fn in_steps(count: usize) -> impl Iterator<Item = Range<usize>> {
@@ -44,13 +46,15 @@ impl Ids {
         let mut rows = Vec::from_iter(0..ids.len() as u32);
         rows.resize(capacity, PADDING);
         random.shuffle(&mut rows);
-        let id_of = |&row: &u32| {
+        let mut id_of = |&row: &u32| {
             ids.get(row as usize)
                 .copied()
                 .unwrap_or_else(|| random.array())
         };
-        self.padded
-            .write(blobs, 0, &Vec::from_iter(rows.iter().map(id_of)))?;
+        for chunk in Chunks::new(capacity, IDS_IN_A_WRITE).iter() {
+            let padded = Vec::from_iter(rows[chunk.clone()].iter().map(&mut id_of));
+            self.padded.write(blobs, chunk.start, &padded)?;
+        }
         self.rows.write(blobs, 0, &rows)
     }
 
@@ -61,5 +65,17 @@ impl Ids {
             .into_iter()
             .map(|row| (row != PADDING).then_some(row))
             .collect())
+    }
+
+    /// From a slot for each stored id, that of each of the caller's.
+    pub(super) fn by_row(&self, blobs: &mut dyn Blobs, slots: &[u32]) -> Result<Vec<u32>> {
+        let rows = self.rows(blobs, slots.len())?;
+        let mut by_row = vec![0; rows.iter().flatten().count()];
+        for (&slot, row) in slots.iter().zip(rows) {
+            if let Some(row) = row {
+                by_row[row as usize] = slot;
+            }
+        }
+        Ok(by_row)
     }
 }

@@ -1,8 +1,10 @@
 //! Protocols on sets of ids: [`psi`] reveals the intersection, and [`link`] aligns the sets without revealing it.
 
+mod cuckoo;
 mod ids;
 pub mod link;
 mod okvs;
 pub mod psi;
+mod vole;
 
 pub use ids::{Id, Ids};

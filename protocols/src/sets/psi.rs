@@ -7,7 +7,7 @@
 //! A further site s is folded in first (after Nevo, Trieu and Yanai). It gets a key k from the evaluator, and gives the
 //! garbler an oblivious store that maps its ids to PRF_k(id). The evaluator appends PRF_k(id) to each of its ids, and
 //! the garbler what the store gives, so they agree only on ids that s has. At the end the garbler names the common ids
-//! to s. That costs s no group operation, and 40 bytes an id at most.
+//! to s. That costs s no group operation, and 36 bytes an id at most.
 
 use std::collections::HashMap;
 
@@ -15,7 +15,7 @@ use curve25519_dalek::Scalar;
 use rayon::prelude::*;
 
 use super::ids::{Id, Ids, in_steps};
-use super::okvs::Okvs;
+use super::okvs::{Okvs, Shape};
 use crate::group::{Encoded, Tag, blind, raise, tag, tags};
 use crate::io::{Blob, Blobs, Flow, Io, Message, Resumable, Step, Traffic};
 use crate::random::{Seed, hash};
@@ -23,6 +23,15 @@ use crate::{EVALUATOR, Error, GARBLER, PAIR, Result, Site, further_sites, party_
 
 /// Pads the list of the common ids' names.
 const NO_NAME: Tag = [0; size_of::<Tag>()];
+/// Of a further site's value for an id.
+const VALUE_BITS: usize = u128::BITS as usize;
+
+fn store_of(capacity: usize) -> Shape {
+    Shape {
+        keys: capacity,
+        bits: VALUE_BITS,
+    }
+}
 
 /// The most ids that all sites can have in common.
 fn smallest(capacities: &[usize]) -> usize {
@@ -35,7 +44,9 @@ pub fn traffic(capacities: &[usize]) -> Traffic {
     let names = Vec::<Tag>::length(smallest(capacities));
     let mut traffic = Traffic::default();
     traffic.phase(further().map(|site| Flow::new(EVALUATOR, site, Seed::length(()))));
-    traffic.phase(further().map(|site| Flow::new(site, GARBLER, Okvs::length(capacities[site]))));
+    traffic.phase(
+        further().map(|site| Flow::new(site, GARBLER, Okvs::length(store_of(capacities[site])))),
+    );
     traffic.phase(
         pair.map(|(site, peer)| Flow::new(site, peer, Vec::<Encoded>::length(capacities[site]))),
     );
@@ -116,7 +127,7 @@ impl Run<'_> {
         let folded = io.scope().blob("folded");
         let further = further_sites(self.capacities.len());
         if self.me == GARBLER {
-            let from = Vec::from_iter(further.map(|site| (site, self.capacities[site])));
+            let from = Vec::from_iter(further.map(|site| (site, store_of(self.capacities[site]))));
             io.gather("fold stores", &from, |step, stores: Vec<Okvs>| {
                 self.fold(step.blobs, &folded, |id| {
                     stores.iter().fold(0, |sum, store| sum ^ store.get(id))
@@ -158,7 +169,8 @@ impl Run<'_> {
     fn at_further_site(&self, io: &mut Io) -> Resumable<Vec<u32>> {
         io.receive("store", EVALUATOR, (), |step, key: Seed| {
             let ids = self.own_ids(step.blobs)?;
-            let store = Okvs::new(&mut step.random, &ids, |id| prf(&key, id));
+            let values: Vec<u128> = ids.par_iter().map(|id| prf(&key, id)).collect();
+            let store = Okvs::new(&mut step.random, &ids, &values, VALUE_BITS)?;
             step.send(GARBLER, &store)
         })?;
         io.receive(

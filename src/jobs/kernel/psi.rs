@@ -135,8 +135,8 @@ impl Job for PsiJob {
     }
 }
 
-/// Leave to link. That shows the same noisy histogram as a study's linkage, so it costs the same wherever there is a
-/// budget.
+/// Leave to link. It costs what a study's linkage does wherever there is a budget, since more than two sites show the
+/// same noisy histogram.
 enum Admitted {
     Paid { _proof: Box<Paid> },
     CharterHasNoBudget,

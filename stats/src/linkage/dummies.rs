@@ -1,4 +1,4 @@
-//! How many dummy ids hide the one histogram that linkage shows.
+//! How many dummy ids hide the one histogram that a linkage of three or more sites shows.
 
 use num_bigint::BigInt;
 use num_rational::BigRational;
@@ -12,7 +12,8 @@ use weft_protocols::sets::link::Linkage;
 use crate::charter::Charter;
 use crate::error::Result;
 
-/// The number of dummies of each multiplicity is `centre` plus discrete Laplace noise cut at ±`centre`.
+/// The number of dummies of each multiplicity is `centre` plus discrete Laplace noise cut at ±`centre`. Two sites
+/// need none.
 pub struct Dummies {
     noise: Noise,
     distance_bits: usize,
@@ -24,9 +25,9 @@ impl Dummies {
     /// They make the histogram (`epsilon`, 9δ/16)-private, where `epsilon` is at most the charter's `link_epsilon`.
     pub fn new(charter: &Charter, epsilon: &BigRational) -> Dummies {
         let capacities = charter.capacities();
-        // One patient can leave one multiplicity and join another; with two sites only one of them is counted.
+        // One patient can leave one multiplicity and join another.
         let change = CellChange {
-            moves: capacities.len() > 2,
+            moves: true,
             changes_value: false,
         };
         let sensitivity = Sensitivity::of_table(Contribution::COUNT, change);
@@ -36,7 +37,11 @@ impl Dummies {
         // A distance of 2^-bits costs δ/16.
         let above_ln_2 = ratio(6932, 10_000);
         let reach = noise.parameter() * above_ln_2 * BigInt::from(distance_bits);
-        let centre = reach.ceil().to_integer();
+        let centre = if Linkage::shows_histogram(capacities.len()) {
+            reach.ceil().to_integer()
+        } else {
+            BigInt::ZERO
+        };
         Dummies {
             noise,
             distance_bits,

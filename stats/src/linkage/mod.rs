@@ -1,7 +1,8 @@
 //! What a linkage shows, and the noise on it. docs/linkage.md has the argument.
 //!
-//! Half of `link_epsilon` hides the histogram that the second site of the pair sees while the ids are aligned. The
-//! other half pays for the overlaps, which everybody sees.
+//! With three or more sites, half of `link_epsilon` hides the histogram that the second site of the pair sees while the
+//! ids are aligned. The other half pays for the overlaps, which everybody sees. Two sites see no histogram, so all of it
+//! pays for their overlap.
 
 mod dummies;
 mod overlaps;

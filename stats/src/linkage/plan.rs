@@ -15,7 +15,7 @@ use crate::key::Digest;
 use crate::syntax::canonical;
 
 /// Raise it with any change to the dummies or to the overlaps' noise. Sites then link again, and pay for it.
-pub const LINK_VERSION: u64 = 3;
+pub const LINK_VERSION: u64 = 4;
 
 #[derive(Serialize, Deserialize)]
 pub struct LinkPlan {
@@ -27,10 +27,19 @@ fn half_of_epsilon(charter: &Charter) -> BigRational {
     charter.link_guarantee().epsilon / BigInt::from(2)
 }
 
+/// What the histogram leaves.
+fn epsilon_of_overlaps(charter: &Charter) -> BigRational {
+    if Linkage::shows_histogram(charter.sites.len()) {
+        half_of_epsilon(charter)
+    } else {
+        charter.link_guarantee().epsilon
+    }
+}
+
 impl LinkPlan {
     pub fn new(charter: &Charter) -> Result<LinkPlan> {
         let alignment = LinkPlan::dummies(charter).linkage();
-        let overlaps = Overlaps::new(charter, alignment.slots(), &half_of_epsilon(charter))?;
+        let overlaps = Overlaps::new(charter, alignment.slots(), &epsilon_of_overlaps(charter))?;
         Ok(LinkPlan {
             alignment,
             overlaps,

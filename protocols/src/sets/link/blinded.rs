@@ -1,5 +1,5 @@
-//! Hidden linkage. Each site learns a slot for each of its ids; one id has one slot everywhere; nobody learns which
-//! slots are shared. The *merger* alone learns how many ids are at 2, 3, … sites, with noise that only the *mixer* knows.
+//! Linkage of three or more sites, by blinded evaluation. The *merger* alone learns how many ids are at 2, 3, … sites,
+//! with noise that only the *mixer* knows.
 //!
 //! 1. Each site gets F(id) = H(id)^(k0·k1) for its padded ids by blinded evaluation, where the mixer has k0 and the
 //!    merger k1.
@@ -8,18 +8,18 @@
 //! 4. The merger decrypts, drops duplicates, and tops up with random points.
 //! 5. The mixer removes t and publishes the sorted tags. A slot is a place in that list.
 //!
-//! With two sites a record costs one hash to the group, eleven multiplications and 208 bytes. docs/linkage.md gives each
-//! party's view.
+//! A record of the pair costs one hash to the group, eleven multiplications and 208 bytes, and 16 for each further site.
+//! docs/linkage.md gives each party's view.
 
 use curve25519_dalek::ristretto::RistrettoBasepointTable;
 use curve25519_dalek::{RistrettoPoint, Scalar};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
-use super::ids::{Ids, in_steps};
+use super::linked::Linked;
 use crate::group::{Encoded, Tag, blind, decode, encode, encode_doubled, half, raise, tag, tags};
 use crate::io::{Blob, Blobs, Flow, Io, Journalled, Message, Resumable, Step, Traffic};
-use crate::random::{Random, Seed};
+use crate::random::Random;
+use crate::sets::ids::{Ids, in_steps};
 use crate::{EVALUATOR, Error, GARBLER, Result, Site, further_sites, party_of};
 
 const MIXER: Site = GARBLER;
@@ -29,18 +29,10 @@ const MERGER: Site = EVALUATOR;
 type Ciphertext = [Encoded; 2];
 
 /// The public parameters.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Linkage {
-    pub capacities: Vec<usize>,
+pub(super) struct BlindedLinkage<'a> {
+    pub capacities: &'a [usize],
     /// The most dummy ids of any one multiplicity.
     pub most_dummies: usize,
-}
-
-pub struct Linked {
-    /// Names the slot list. Sites whose digests differ don't hold the same link.
-    pub digest: Seed,
-    /// The slot of each id that was stored.
-    pub slots: Vec<u32>,
 }
 
 /// The site that applies its key first to `site`'s blinded ids.
@@ -53,7 +45,7 @@ fn last_helper(site: Site) -> Site {
     if site == MERGER { MIXER } else { MERGER }
 }
 
-impl Linkage {
+impl BlindedLinkage<'_> {
     /// The length of the slot list.
     pub fn slots(&self) -> usize {
         self.records() + self.dummy_records()
@@ -149,7 +141,7 @@ struct Route {
 
 /// One site's part.
 struct Run<'a> {
-    linkage: &'a Linkage,
+    linkage: &'a BlindedLinkage<'a>,
     me: Site,
     ids: &'a Ids,
     /// k0 or k1; 1 at a further site.
@@ -164,7 +156,7 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    fn begin(io: &mut Io, linkage: &'a Linkage, ids: &'a Ids) -> Resumable<Run<'a>> {
+    fn begin(io: &mut Io, linkage: &'a BlindedLinkage<'a>, ids: &'a Ids) -> Resumable<Run<'a>> {
         let me = io.me();
         let mut random = Random::new(io.step("secrets", |step| Ok(step.random.array()))?);
         Ok(Run {
@@ -285,7 +277,7 @@ impl<'a> Run<'a> {
         io: &mut Io,
         dummies: impl FnOnce() -> Result<Vec<usize>>,
     ) -> Resumable<()> {
-        let capacities = &self.linkage.capacities;
+        let capacities = self.linkage.capacities;
         io.for_each("collect", MIXER + 1..capacities.len(), |io, site| {
             let before: usize = capacities[..site].iter().sum();
             io.for_each("from a site", in_steps(capacities[site]), |io, chunk| {
@@ -389,19 +381,14 @@ impl<'a> Run<'a> {
 
     fn find_slots(&self, blobs: &mut dyn Blobs, list: &[Tag]) -> Result<Linked> {
         let tags = self.own_tags.read(blobs, 0..self.capacity())?;
-        let rows = self.ids.rows(blobs, self.capacity())?;
-        let mut slots = vec![0; rows.iter().flatten().count()];
-        for (tag, row) in tags.iter().zip(rows) {
-            let slot = list
-                .binary_search(tag)
-                .map_err(|_| Error::Peer("an id has no slot"))?;
-            if let Some(row) = row {
-                slots[row as usize] = slot as u32;
-            }
-        }
+        let slot_of = |tag| match list.binary_search(tag) {
+            Ok(slot) => Ok(slot as u32),
+            Err(_) => Err(Error::Peer("an id has no slot")),
+        };
+        let slots: Vec<u32> = tags.iter().map(slot_of).collect::<Result<_>>()?;
         Ok(Linked {
             digest: blake3::hash(list.as_flattened()).into(),
-            slots,
+            slots: self.ids.by_row(blobs, &slots)?,
         })
     }
 }
