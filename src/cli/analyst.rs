@@ -34,7 +34,7 @@ pub enum Command {
     Link(Link),
     /// Relay a study between the sites, and save its release
     Run(Run),
-    /// Check that every site of the charter signed a release
+    /// Check that every site of its study signed a release
     Verify { charter: PathBuf, release: PathBuf },
     /// Verify a release, and print its estimates
     Report {
@@ -134,9 +134,19 @@ impl Command {
 
 fn verify(charter: &Path, release: &Path) -> Result<()> {
     let charter = documents::read_charter(charter)?;
-    read_verified(release, &charter)?;
+    let content = read_verified(release, &charter)?;
+    let charter = charter.among(content.study.sites.as_deref())?;
+    let name = &charter.name;
     let sites = charter.site_names().join(", ");
-    print(format!("Signed by every site of {}: {sites}.\n", charter.name).as_bytes())
+    let left_out = charter.left_out().join(", ");
+    let line = if left_out.is_empty() {
+        format!("Signed by every site of {name}: {sites}.\n")
+    } else {
+        format!(
+            "Signed by every site of its study under {name}: {sites}. It leaves out {left_out}.\n"
+        )
+    };
+    print(line.as_bytes())
 }
 
 fn report(charter: &Path, release: &Path, format: ReportFormat, options: &Options) -> Result<()> {

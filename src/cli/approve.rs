@@ -8,6 +8,7 @@ use super::terminal::{print, say};
 use crate::error::{Result, require};
 use crate::home::{Home, Proposal};
 use crate::system::documents;
+use weft_protocols::PAIR;
 use weft_stats::charter::Charter;
 use weft_stats::study::{Study, words};
 
@@ -42,6 +43,10 @@ impl Approve {
             Some(path) => Some(self.read(path, &charter)?),
             None => None,
         };
+        let sites = study.as_ref().and_then(|study| study.sites.as_ref());
+        if sites.is_some_and(|sites| !sites.contains(&home.identity.name)) {
+            return Ok("The study's `sites` leave this site out, so there is nothing to approve.");
+        }
         let proposal = study.as_ref().map_or(Proposal::Linkage, Proposal::Study);
         print(describe(proposal, &home, &charter)?.as_bytes())?;
         if self.dry_run {
@@ -73,11 +78,18 @@ fn describe(proposal: Proposal, home: &Home, charter: &Charter) -> Result<String
     let privacy = charter.privacy()?;
     let description = match proposal {
         Proposal::Study(study) => words::describe(study, charter)?,
-        Proposal::Linkage => format!(
-            "Linking shows, with noise, how many patients each two sites have in common.\n\
-             It costs epsilon {} and delta {} for each combination of snapshots.\n",
-            privacy.link_epsilon, privacy.delta
-        ),
+        Proposal::Linkage => {
+            let sets = if charter.sites.len() > PAIR.len() {
+                "each set of sites that is linked, and "
+            } else {
+                ""
+            };
+            format!(
+                "Linking shows, with noise, how many patients each two sites have in common.\n\
+                 It costs epsilon {} and delta {} for {sets}each combination of snapshots.\n",
+                privacy.link_epsilon, privacy.delta
+            )
+        }
     };
     Ok(format!(
         "{description}This site has spent epsilon {} of its lifetime {}.\n\n",

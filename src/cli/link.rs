@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::options::Format;
 use super::progress::Bar;
-use super::sites::Sites;
+use super::sites::{Sites, Subset};
 use crate::error::Result;
 use crate::relay::Notice;
 use crate::relay::jobs::Consortium;
@@ -16,6 +16,8 @@ pub struct Link {
     charter: PathBuf,
     #[command(flatten)]
     sites: Sites,
+    #[command(flatten)]
+    subset: Subset,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -28,7 +30,7 @@ impl Link {
             max_bytes: self.sites.limit.max_bytes,
         };
         let bar = Bar::new();
-        let linked = consortium.link(|progress| bar.show(progress))?;
+        let linked = consortium.link(self.subset.names(), |progress| bar.show(progress))?;
         drop(bar);
         self.format
             .print(&linked, |linked| text::overlaps(&linked.overlaps))

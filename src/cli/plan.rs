@@ -15,7 +15,7 @@ use weft_stats::syntax::to_base64;
 use crate::error::{Result, require};
 use crate::jobs::kernel::program::Compiled;
 use crate::jobs::study::traffic;
-use crate::render::text::{aligned, bytes, number};
+use crate::render::text::{self, aligned, bytes, number};
 use crate::session::estimate;
 
 #[derive(Clone, Default, clap::Args)]
@@ -80,6 +80,8 @@ pub struct StudyForecast {
     #[serde(flatten)]
     cost: Cost,
     once_linked: Cost,
+    #[serde(skip)]
+    subset: String,
 }
 
 #[derive(Serialize)]
@@ -137,6 +139,7 @@ impl StudyForecast {
         assumed: &Assumptions,
     ) -> Result<StudyForecast> {
         let mut resolved = ResolvedStudy::new(job, charter)?;
+        let charter = &*resolved.narrow(charter)?;
         resolved.check_allowed(charter)?;
         let most = resolved.scope.most_patients();
         let patients = assumed.patients.unwrap_or(most);
@@ -165,6 +168,7 @@ impl StudyForecast {
             and_gates: plan.and_gates(),
             cost: Cost::new(&traffic::of_new_study(&plan, true), charter, max_bytes),
             once_linked: Cost::new(&traffic::of_new_study(&plan, false), charter, max_bytes),
+            subset: text::subset(&resolved),
         })
     }
 
@@ -176,11 +180,12 @@ impl StudyForecast {
             total_epsilon,
             mechanism,
             patients,
+            subset,
             ..
         } = self;
         let rows: Vec<_> = self.margins.iter().map(margin_row).collect();
         format!(
-            "budget   epsilon {epsilon} of a lifetime {total_epsilon}, delta {delta:e}; \
+            "{subset}budget   epsilon {epsilon} of a lifetime {total_epsilon}, delta {delta:e}; \
              linking new snapshots costs epsilon {link_epsilon} and the charter's delta\n\
              traffic  {}; once linked, {}\n\
              noise    {mechanism:?}\n\

@@ -7,7 +7,7 @@ use weft_protocols::io::Progress;
 
 use super::options::HomeOption;
 use super::output::{Document, Output};
-use super::sites::{Assignment, Sites, assignment};
+use super::sites::{Assignment, Sites, Subset, assignment};
 use super::terminal::{pretty, widen_pipes};
 use crate::error::Result;
 use crate::relay::client::{self, Switchboard};
@@ -32,6 +32,8 @@ pub enum Job {
     /// A linkage, as `weft link` relays it
     Link {
         charter: PathBuf,
+        #[command(flatten)]
+        subset: Subset,
         #[command(flatten)]
         options: Options,
     },
@@ -68,7 +70,11 @@ impl Job {
                 out,
                 options,
             } => options.study(&charter, &study, out.as_deref()),
-            Job::Link { charter, options } => options.link(&charter),
+            Job::Link {
+                charter,
+                subset,
+                options,
+            } => options.link(&charter, &subset),
             Job::Parties { party, options } => options.parties(&party),
         };
         // The sites' commands have ended by now, so this is the last message.
@@ -99,13 +105,13 @@ impl Options {
         Ok(release)
     }
 
-    fn link(&self, charter: &Path) -> Relayed {
+    fn link(&self, charter: &Path, subset: &Subset) -> Relayed {
         let mut consortium = Consortium {
             charter: &documents::read_charter(charter)?,
             sites: &mut self.connect(Vec::new())?,
             max_bytes: self.sites.limit.max_bytes,
         };
-        Ok(json!(consortium.link(self.show())?))
+        Ok(json!(consortium.link(subset.names(), self.show())?))
     }
 
     fn parties(&self, own: &[Assignment]) -> Relayed {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 use weft_stats::charter::Charter;
-use weft_stats::study::Content;
+use weft_stats::study::{Content, words};
 
 use super::output::Output;
 use super::progress::Bar;
@@ -33,7 +33,7 @@ impl Run {
         let study = documents::read(&self.study)?;
         let mut sites = self.sites.transports(Notice::print)?;
         let output = self.out.as_deref().map(Output::new).transpose()?;
-        let (release, _, outcome) =
+        let (release, content, outcome) =
             relay(&charter, &study, &mut sites, self.sites.limit.max_bytes)?;
         let json = pretty(&release);
         match output {
@@ -45,6 +45,9 @@ impl Run {
             text::bytes(outcome.bytes),
             outcome.rounds
         ));
+        if content.study.sites.is_some() {
+            say(&words::cohort(&content.study.resolve(&charter)?));
+        }
         Ok(())
     }
 }

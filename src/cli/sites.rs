@@ -29,6 +29,20 @@ pub struct Sites {
     pub limit: Limit,
 }
 
+/// What a study says with its field `sites`.
+#[derive(clap::Args)]
+pub struct Subset {
+    /// Link only these sites, which include the compute pair [default: all]
+    #[arg(long = "sites", value_name = "NAMES", value_delimiter = ',')]
+    names: Option<Vec<String>>,
+}
+
+impl Subset {
+    pub fn names(&self) -> Option<&[String]> {
+        self.names.as_deref()
+    }
+}
+
 /// `NAME=VALUE`. The value may be a path, which need not be text.
 #[derive(Clone)]
 pub struct Assignment {

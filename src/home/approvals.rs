@@ -30,6 +30,14 @@ impl Proposal<'_> {
         hash("weft approval", &[self.purpose().as_bytes()])
     }
 
+    /// As the table has them.
+    fn sites(self) -> Option<String> {
+        match self {
+            Proposal::Study(study) => study.sites.as_ref().map(canonical),
+            Proposal::Linkage => None,
+        }
+    }
+
     /// For the log.
     fn details(self, charter: &Charter) -> Value {
         let charter = to_base64(&charter.digest());
@@ -45,8 +53,8 @@ impl Home {
     pub fn approve(&self, charter: &Charter, proposal: Proposal) -> Result<()> {
         self.database.atomically(|| {
             self.database.execute(
-                "INSERT OR REPLACE INTO approvals VALUES (?, ?)",
-                [proposal.digest(), charter.digest()],
+                "INSERT OR REPLACE INTO approvals VALUES (?, ?, ?)",
+                (proposal.digest(), charter.digest(), proposal.sites()),
             )?;
             self.forgive_attempts(&proposal.purpose())?;
             self.record("approve", proposal.details(charter))
@@ -85,13 +93,15 @@ impl Home {
         Ok(())
     }
 
-    /// Any approval under the charter will do, since every study links.
+    /// The approval of linking covers any set of sites. That of a study covers its own, since it would link them.
     pub fn check_link_approved(&self, charter: &Charter) -> Result<()> {
-        let query = "SELECT 1 FROM approvals WHERE charter = ?";
+        let query = "SELECT 1 FROM approvals WHERE charter = ? AND (study = ? OR sites IS ?)";
+        let sites = charter.subset().as_ref().map(canonical);
+        let wanted = (charter.digest(), Proposal::Linkage.digest(), sites);
         require!(
-            !self.needs_approval()? || self.database.exists(query, [charter.digest()])?,
+            !self.needs_approval()? || self.database.exists(query, wanted)?,
             NotAllowed,
-            "{:?} links only once its custodian has approved a study, or run `weft approve --link`",
+            "{:?} links only once its custodian has approved a study of the same sites, or run `weft approve --link`",
             self.identity.name
         );
         Ok(())

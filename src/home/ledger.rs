@@ -119,13 +119,26 @@ impl Home {
             ),
         )?;
         let study: Option<Value> = serde_json::from_str(&debit.purpose).ok();
-        let details = json!({
+        let mut details = json!({
             "id": to_base64(&debit.id),
             "cost": debit.cost,
             "study": study,
             "session": session,
             "from": from,
         });
+        if debit.is_linkage() {
+            details["sites"] = json!(self.signers(debit)?);
+        }
         self.record(debit.kind(), details)
+    }
+
+    /// Their names in the adopted charter, sorted. One that it no longer pins goes by its key.
+    fn signers(&self, debit: &Debit) -> Result<BTreeSet<String>> {
+        let sites = self.charter()?.sites;
+        let name = |key: &PublicKey| {
+            let site = sites.iter().find(|(_, pin)| pin.key == *key);
+            site.map_or_else(|| key.to_string(), |(name, _)| name.clone())
+        };
+        Ok(debit.signatures.keys().map(name).collect())
     }
 }

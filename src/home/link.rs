@@ -1,10 +1,18 @@
-//! The link that goes with the snapshot. It is stored at the site's capacity, as the snapshot is.
+//! The links that go with the snapshot, one for each set of sites. Each is stored at the site's capacity, as the
+//! snapshot is.
+
+use std::collections::BTreeMap;
 
 use weft_protocols::random::hash;
 use weft_stats::key::Digest;
+use weft_stats::syntax::{canonical, to_base64};
 
+use super::database::json;
 use super::handle::Home;
 use crate::error::Result;
+
+/// Of each site of a link, by its name.
+type Epochs = BTreeMap<String, String>;
 
 /// What a linkage leaves at one site.
 pub struct Link {
@@ -41,24 +49,46 @@ impl Home {
         Ok(intact.flatten())
     }
 
-    /// Keeps the newest link, unless the snapshot that it is for has been replaced.
-    pub fn keep_link(&self, id: &Digest, epoch: &Digest, link: &Link) -> Result<()> {
+    /// Keeps a link in place of those that it outdates, unless the snapshot that it is for has been replaced.
+    pub fn keep_link(&self, id: &Digest, epochs: &Epochs, link: &Link) -> Result<()> {
         self.database.atomically(|| {
-            let current = self.snapshot_info()?;
-            if current.is_some_and(|info| info.epoch == *epoch) {
-                self.database.execute("DELETE FROM link", [])?;
-                self.database.execute(
-                    "INSERT INTO link VALUES (?, ?, ?, ?, ?)",
-                    (
-                        id,
-                        link.digest,
-                        &link.slots,
-                        &link.overlaps,
-                        link.checksum(id),
-                    ),
-                )?;
+            let current = self.snapshot_info()?.map(|info| to_base64(&info.epoch));
+            if current.as_ref() != epochs.get(&self.identity.name) {
+                return Ok(());
             }
+            self.drop_links_outdated_by(epochs)?;
+            self.database.execute(
+                "INSERT INTO link VALUES (?, ?, ?, ?, ?, ?)",
+                (
+                    id,
+                    canonical(epochs),
+                    link.digest,
+                    &link.slots,
+                    &link.overlaps,
+                    link.checksum(id),
+                ),
+            )?;
             Ok(())
         })
     }
+
+    fn drop_links_outdated_by(&self, new: &Epochs) -> Result<()> {
+        let query = "SELECT rowid, epochs FROM link";
+        let links: Vec<(i64, Option<Epochs>)> = self.database.rows(query, [], |row| {
+            Ok((row.get("rowid")?, json(row, "epochs").ok()))
+        })?;
+        for (row, old) in links {
+            if old.is_none_or(|old| outdates(new, &old)) {
+                self.database
+                    .execute("DELETE FROM link WHERE rowid = ?", [row])?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The old link is of the same sites, or of a snapshot that one of them has replaced.
+fn outdates(new: &Epochs, old: &Epochs) -> bool {
+    let is_replaced = |(site, epoch)| new.get(site).is_some_and(|now| now != epoch);
+    old == new || old.iter().any(is_replaced)
 }

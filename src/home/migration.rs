@@ -13,6 +13,10 @@ use crate::error::Result;
 
 /// A link of format 1 has no overlaps, so it is dropped, and the next study links again.
 const TABLES_OF_FORMAT_2: &str = "
+ALTER TABLE approvals RENAME TO old_approvals;
+CREATE TABLE approvals (study BLOB NOT NULL, charter BLOB NOT NULL, sites TEXT, PRIMARY KEY (study, charter));
+INSERT INTO approvals SELECT study, charter, NULL FROM old_approvals;
+DROP TABLE old_approvals;
 ALTER TABLE snapshot RENAME TO old_snapshot;
 CREATE TABLE snapshot (
     epoch BLOB NOT NULL, secret BLOB NOT NULL, schema TEXT NOT NULL, patients INTEGER NOT NULL,
@@ -20,7 +24,8 @@ CREATE TABLE snapshot (
 );
 DROP TABLE link;
 CREATE TABLE link (
-    id BLOB NOT NULL, digest BLOB NOT NULL, slots BLOB NOT NULL, overlaps BLOB NOT NULL, checksum BLOB NOT NULL
+    id BLOB NOT NULL, epochs TEXT NOT NULL, digest BLOB NOT NULL, slots BLOB NOT NULL, overlaps BLOB NOT NULL,
+    checksum BLOB NOT NULL
 );
 ALTER TABLE releases RENAME TO old_releases;
 CREATE TABLE releases (

@@ -17,7 +17,7 @@ pub struct Stored {
     pub charter: String,
 }
 
-/// If every site signed it.
+/// If every site of its study signed it.
 fn verified_id(release: &Value, charter: &Charter) -> Option<Digest> {
     let content = Release::verify(release, charter).ok()?;
     from_base64(&content.id)?.try_into().ok()

@@ -9,7 +9,8 @@ INSERT INTO state VALUES (NULL, 'off', 'off', zeroblob(32), 0, zeroblob(32));
 
 -- Every charter is kept, since a release verifies only against its own.
 CREATE TABLE charters (digest BLOB PRIMARY KEY, text TEXT NOT NULL);
-CREATE TABLE approvals (study BLOB NOT NULL, charter BLOB NOT NULL, PRIMARY KEY (study, charter));
+-- `sites` are those of a study that leaves some out.
+CREATE TABLE approvals (study BLOB NOT NULL, charter BLOB NOT NULL, sites TEXT, PRIMARY KEY (study, charter));
 
 CREATE TABLE snapshot (
     epoch BLOB NOT NULL, secret BLOB NOT NULL, schema TEXT NOT NULL, patients INTEGER NOT NULL,
@@ -17,7 +18,8 @@ CREATE TABLE snapshot (
 );
 CREATE TABLE snapshot_parts (position INTEGER PRIMARY KEY, data BLOB NOT NULL);
 CREATE TABLE link (
-    id BLOB NOT NULL, digest BLOB NOT NULL, slots BLOB NOT NULL, overlaps BLOB NOT NULL, checksum BLOB NOT NULL
+    id BLOB NOT NULL, epochs TEXT NOT NULL, digest BLOB NOT NULL, slots BLOB NOT NULL, overlaps BLOB NOT NULL,
+    checksum BLOB NOT NULL
 );
 
 -- `question` is a hash of the charter and the study.

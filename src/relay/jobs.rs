@@ -15,14 +15,14 @@ use super::transport::Transport;
 use crate::error::{error, require};
 use crate::jobs::study::link_job;
 
-/// A charter, and the way to each of its sites.
+/// A charter, and the way to each of its sites that takes part. Any other that is given is never called.
 pub struct Consortium<'a> {
     pub charter: &'a Charter,
     pub sites: &'a mut [Transport],
     pub max_bytes: usize,
 }
 
-/// A release that every site signed, and that answers the study which was asked.
+/// A release that answers the study which was asked, and that each of its sites signed.
 pub struct Released {
     pub release: Value,
     pub content: Content,
@@ -57,8 +57,13 @@ impl Consortium<'_> {
         })
     }
 
-    pub fn link(&mut self, show: impl FnMut(&Progress)) -> Result<Linked, Failure> {
-        let outcome = self.relay(&link_job(), show)?;
+    /// None stands for all sites.
+    pub fn link(
+        &mut self,
+        sites: Option<&[String]>,
+        show: impl FnMut(&Progress),
+    ) -> Result<Linked, Failure> {
+        let outcome = self.relay(&link_job(sites), show)?;
         let results = outcome
             .results
             .iter()

@@ -22,21 +22,35 @@ pub struct Relay<'a> {
 
 impl Relay<'_> {
     pub fn run(&mut self, show: impl FnMut(&Progress)) -> Result<Outcome, Failure> {
-        let given = sorted_names(self.sites);
-        require!(
-            given.iter().copied().eq(self.charter.sites.keys()),
-            BadRequest,
-            "give each of {:?} once; these were given: {given:?}",
-            self.charter.sites.keys()
-        );
+        let charter = self.charter.for_job(self.job)?;
+        let sites = taking_part(self.sites, &charter)?;
         let first_turn = FirstTurn {
             job: Some(self.job),
             inputs: self.inputs,
             charter: Some(self.charter.digest()),
             max_bytes: self.max_bytes,
         };
-        run_sessions(self.sites, &first_turn, show)
+        run_sessions(sites, &first_turn, show)
     }
+}
+
+/// Moves those that the job leaves out to the end, where nothing calls them, and returns the others in their order.
+fn taking_part<'a>(
+    sites: &'a mut [Transport],
+    charter: &Charter,
+) -> Result<&'a mut [Transport], Failure> {
+    let left_out = charter.left_out();
+    let is_left_out = |name: &String| left_out.contains(&name.as_str());
+    let given = sorted_names(sites);
+    let others = given.iter().copied().filter(|name| !is_left_out(name));
+    require!(
+        others.eq(charter.sites.keys()),
+        BadRequest,
+        "give each of {:?} once; these were given: {given:?}",
+        charter.sites.keys()
+    );
+    sites.sort_by_key(|site| is_left_out(&site.name));
+    Ok(&mut sites[..charter.sites.len()])
 }
 
 /// Relays a kernel job between parties, each of which has the job and keeps its result.

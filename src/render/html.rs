@@ -145,13 +145,18 @@ fn privacy(content: &Content, charter: &Charter) -> Markup {
 }
 
 fn signatures(content: &Content, charter: &Charter) -> Markup {
+    let subset = content.study.sites.as_ref();
+    let signers = charter
+        .sites
+        .iter()
+        .filter(|(site, _)| subset.is_none_or(|it| it.contains(site)));
     html! {
         section {
             h2 { "Who signed" }
             table.keys {
                 thead { tr { th { "Site" } th { "Public key" } } }
                 tbody {
-                    @for (site, pin) in &charter.sites {
+                    @for (site, pin) in signers {
                         tr { th scope="row" { (site) } td { code { (pin.key) } } }
                     }
                 }

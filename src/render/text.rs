@@ -3,6 +3,7 @@
 use comfy_table::{CellAlignment, Table, presets};
 use weft_stats::estimates::overlaps::OverlapEstimate;
 use weft_stats::estimates::{Number, Report, Row};
+use weft_stats::study::{ResolvedStudy, words};
 
 use super::digits;
 use super::grid::Grid;
@@ -52,11 +53,12 @@ pub type Truth<'a> = &'a dyn Fn(usize, &Row) -> Option<f64>;
 /// With `truth`, estimates have the pooled value beside them, for the demo.
 pub fn report(report: &Report, truth: Option<Truth>) -> String {
     let mut text = format!(
-        "Verified release under {}: epsilon {}, delta {:e}, {:?} noise\n{}\n",
+        "Verified release under {}: epsilon {}, delta {:e}, {:?} noise\n{}{}\n",
         report.charter,
         report.epsilon,
         report.delta,
         report.mechanism,
+        subset(&report.study),
         sections::ABOUT_INTERVALS
     );
     if !report.overlaps.is_empty() {
@@ -71,6 +73,14 @@ pub fn report(report: &Report, truth: Option<Truth>) -> String {
         text += &grids(&sections::grids(question, result, pooled));
     }
     text
+}
+
+/// Who takes part and who is covered, in whole lines. It is empty unless the study leaves a site out.
+pub fn subset(study: &ResolvedStudy) -> String {
+    match study.sites {
+        Some(_) => words::cohort(study) + "\n",
+        None => String::new(),
+    }
 }
 
 pub fn overlaps(overlaps: &[OverlapEstimate]) -> String {

@@ -108,6 +108,8 @@ pub struct Channels {
     own: Hello,
     secret: Seed,
     peers: Vec<Peer>,
+    /// The names of the charter's other sites.
+    left_out: Vec<String>,
 }
 
 impl Channels {
@@ -146,6 +148,7 @@ impl Channels {
             own,
             secret: fresh.secret,
             peers: charter.site_names().into_iter().map(peer).collect(),
+            left_out: charter.left_out().into_iter().map(String::from).collect(),
         };
         let others = (0..channels.peers.len()).filter(|&site| site != me);
         let hellos = others
@@ -295,7 +298,7 @@ impl Channels {
                 let sender = &envelope.header.from;
                 let from = self
                     .site_named(sender)
-                    .ok_or_else(|| envelope.header.refuse("is from no site of the charter"))?;
+                    .ok_or_else(|| envelope.header.refuse("is from no site of the session"))?;
                 let greeting = greetings
                     .iter()
                     .find(|greeting| greeting.header.from == *sender);
@@ -334,6 +337,11 @@ impl Channels {
     fn recognise(&self, Greeting { header, hello }: &Greeting) -> Result<Site> {
         let name = header.shown_sender();
         let key = PublicKey(hello.key);
+        require!(
+            !self.left_out.contains(&header.from),
+            JobMismatch,
+            "{name:?} has a different job: this one's `sites` leave it out"
+        );
         let site = self.site_named(&header.from);
         let site = site.ok_or_else(|| {
             error!(

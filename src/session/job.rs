@@ -46,6 +46,8 @@ pub struct Started<J> {
     pub digest: Digest,
     /// Of this site's snapshot.
     pub epoch: Digest,
+    /// Those that take part, unless all do.
+    pub sites: Option<Vec<String>>,
 }
 
 impl<J> Started<J> {
@@ -54,6 +56,7 @@ impl<J> Started<J> {
             job,
             digest,
             epoch: Digest::default(),
+            sites: None,
         }
     }
 }
@@ -62,7 +65,7 @@ pub struct Context<'a> {
     pub home: &'a Home,
     pub command: &'a str,
     pub session: &'a str,
-    /// Every site's.
+    /// Of every site that takes part.
     pub epochs: &'a [Digest],
     /// Of the handshake: the same at all sites, and in no other session.
     pub transcript: &'a Digest,

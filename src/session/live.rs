@@ -76,6 +76,7 @@ impl Live {
             secret: random.array(),
             nonce: random.array(),
         };
+        let charter = charter.among(started.sites.as_deref())?;
         let (channels, hellos) =
             Channels::open(&home.identity, &charter, &request.session, &terms, fresh)?;
         let sites = charter.sites.len();

@@ -22,6 +22,7 @@ mod reports;
 mod retries;
 mod sessions;
 mod studies;
+mod subsets;
 mod support;
 mod upgrade;
 mod vectors;

@@ -51,3 +51,22 @@ def test_a_suppressed_overlap_is_nan(shared):
     response = json.dumps({"status": "done", "outbox": [], "result": {"overlaps": [overlap]}})
     overlaps = weft.connect(shared[0], dict.fromkeys(shared[1], lambda _: response)).link(progress=False)
     assert overlaps["estimate"].isna().tolist() == [True]
+
+
+def test_a_site_that_is_left_out_needs_no_connection_and_is_never_called(tmp_path):
+    charter, homes = make_sites(tmp_path, names=("clinic", "insurer", "registry"))
+    homes["clinic"].load(CLINIC, id="id")
+    homes["insurer"].load(INSURER, id="id")
+    pair = ["clinic", "insurer"]
+    calls = []
+    with_registry = weft.connect(charter, homes | {"registry": calls.append})
+    without = weft.connect(charter, {name: homes[name] for name in pair})
+
+    assert len(with_registry.link(sites=pair, progress=False)) == 1
+    release = without.run(COUNT | {"sites": pair}, progress=False)
+    assert release.frame()["estimate"].item() == len(POOLED)
+    assert release.report()["population"] == pair
+    assert "plan" in with_registry.glm("visits ~ plan", sites=pair, progress=False).summary().index[1]
+    with pytest.raises(weft.BadRequest, match="registry"):
+        without.run(COUNT, progress=False)
+    assert calls == [] and spent(homes) == [205, 205, 0]

@@ -1,6 +1,6 @@
 """The analyst's commands."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -38,7 +38,7 @@ def _plan(
 
 
 class Consortium:
-    """A charter and the way to each of its sites. No site is contacted until needed, and none stays open after."""
+    """A charter and the way to its sites. No site is contacted until needed, and none stays open after."""
 
     def __init__(self, charter: Document, sites: Mapping[str, Site], *, max_bytes: int | None = None) -> None:
         self.charter = read(charter)
@@ -48,9 +48,10 @@ class Consortium:
     def plan(self, study: Document, *, patients: int | None = None, error: Mapping[str, float] | None = None) -> Json:
         return _plan(self.charter, study, self.max_bytes, patients, error)
 
-    def link(self, *, progress: bool = True) -> pd.DataFrame:
-        """Links the sites unless they are linked already, and returns how many patients each two have in common."""
-        linked = run_relay("link", self.sites, self.charter, progress=progress, max_bytes=self.max_bytes)
+    def link(self, *, sites: Sequence[str] | None = None, progress: bool = True) -> pd.DataFrame:
+        """Links the named sites, or all, unless they are linked already. Returns how many patients each two share."""
+        names = sites if sites is None or isinstance(sites, str) else ",".join(map(str, sites))
+        linked = run_relay("link", self.sites, self.charter, progress=progress, max_bytes=self.max_bytes, sites=names)
         return overlap_frame(parsed(linked)["overlaps"])
 
     def run(self, study: Document, *, out: File | None = None, progress: bool = True) -> Release:

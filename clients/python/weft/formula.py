@@ -16,6 +16,7 @@ def model(
     breaks: Sequence[Any] | None = None,
     bounds: Bounds | None = None,
     where: Sequence[Mapping[str, Any]] | None = None,
+    sites: Sequence[str] | None = None,
     population: Sequence[str] | None = None,
     epsilon: float | None = None,
     require_overlap: bool | None = None,
@@ -26,7 +27,7 @@ def model(
     written = _given({"formula": formula, "family": family, "breaks": breaks, "bounds": bounds})
     regression = parsed(call("formula", encode(written)))
     fields = {"where": where, "population": population, "epsilon": epsilon, "require_overlap": require_overlap}
-    return _given({"statistics": [regression], **fields})
+    return _given({"statistics": [regression], "sites": sites, **fields})
 
 
 def _given(fields: Json) -> Json:

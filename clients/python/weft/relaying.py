@@ -28,6 +28,7 @@ class OwnParty(Protocol):
 def run_relay(
     job: str,
     sites: Mapping[str, Site],
+    /,
     *documents: File | bytes,
     progress: bool,
     parties: Mapping[str, OwnParty] | None = None,

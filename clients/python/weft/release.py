@@ -18,7 +18,7 @@ _NUMBERS = ("estimate", "low", "high", "se", "noise_se", "p")
 
 
 class Release:
-    """Made from the bytes of a charter and a release, and only if every site of that charter signed it."""
+    """Made from the bytes of a charter and a release, and only if every site of its study signed it."""
 
     def __init__(self, charter: bytes, release: bytes) -> None:
         call("verify", charter, release)
@@ -133,7 +133,7 @@ def _tidy(rows: list[Json]) -> pd.DataFrame:
 
 
 def verify(charter: Document, release: Document) -> Release:
-    """Raises unless every site of the charter signed the release."""
+    """Raises unless every site of the release's study signed it."""
     return Release(read(charter), read(release))
 
 

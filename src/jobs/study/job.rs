@@ -19,15 +19,25 @@ use crate::error::{Error, Result, require};
 use crate::home::{EpochSecret, Home};
 use crate::session::{Context, Job, Start, Started};
 
-/// The `job` that links the sites and asks for nothing else.
-pub fn link_job() -> Value {
-    json!({"link": true})
+/// The `job` that links the sites and asks for nothing else. None stands for all sites.
+pub fn link_job(sites: Option<&[String]>) -> Value {
+    match sites {
+        Some(sites) => json!({"link": true, "sites": sites}),
+        None => json!({"link": true}),
+    }
+}
+
+fn is_link_job(job: &Value) -> bool {
+    let is_known = |field: &String| field == "link" || field == "sites";
+    job["link"] == true && job.as_object().is_some_and(|it| it.keys().all(is_known))
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct StudyJob {
     /// In canonical form. The session keeps it whatever the site adopts later.
     charter: String,
+    /// Those that take part, unless all do.
+    sites: Option<Vec<String>>,
     task: Task,
     secret: Seed,
     id_columns: u8,
@@ -99,7 +109,10 @@ impl Job for StudyJob {
             BadRequest,
             "`step` takes no `input`; a site's data comes from `weft load`"
         );
-        let task = if *job == link_job() {
+        let charter = &*charter.for_job(job)?;
+        // A site that is left out refuses before it looks at anything of its own.
+        charter.site(&home.identity.name)?;
+        let task = if is_link_job(job) {
             Task::link(home, charter)?
         } else {
             Task::study(job, home, charter)?
@@ -112,7 +125,8 @@ impl Job for StudyJob {
             info.patients as u32,
         )?;
 
-        let charter = canonical(charter);
+        let sites = charter.subset();
+        let charter = canonical(charter.whole());
         let versions = [VALUES_VERSION, LINK_VERSION].map(u64::to_le_bytes);
         Ok(Started {
             digest: hash(
@@ -120,12 +134,14 @@ impl Job for StudyJob {
                 &[
                     versions.as_flattened(),
                     charter.as_bytes(),
-                    &codec::encode(&task)?,
+                    &codec::encode(&(&sites, &task))?,
                 ],
             ),
             epoch: info.epoch,
+            sites: sites.clone(),
             job: StudyJob {
                 charter,
+                sites,
                 task,
                 secret: *info.secret,
                 id_columns: info.id_columns,
@@ -134,7 +150,8 @@ impl Job for StudyJob {
     }
 
     fn run(&self, io: &mut Io, context: &Context) -> Resumable<String> {
-        let charter = Charter::parse(&self.charter)?;
+        let whole = Charter::parse(&self.charter)?;
+        let charter = whole.among(self.sites.as_deref())?.into_owned();
         let session = &Session {
             context,
             holdings: Holdings::new(charter.capacities()[io.me()]),

@@ -92,7 +92,6 @@ impl<'a> Linking<'a> {
     pub fn link(&self, io: &mut Io, paid: &Paid, stage: Stage) -> Resumable<Digest> {
         paid.count_attempt(io, self.session.context)?;
         let digest = self.align(io, paid)?;
-        let epoch = &self.session.context.epochs[io.me()];
         io.within("overlaps", |io| {
             let opener = Opener::new(
                 self.session,
@@ -104,7 +103,7 @@ impl<'a> Linking<'a> {
                 self.count_overlaps(io, &opener)?;
             }
             opener.open(io, stage, |step, overlaps| {
-                self.keep(step.blobs, epoch, digest, &overlaps)
+                self.keep(step.blobs, digest, &overlaps)
             })
         })?;
         Ok(digest)
@@ -144,13 +143,7 @@ impl<'a> Linking<'a> {
         opener.compute(io, transfers, &[])
     }
 
-    fn keep(
-        &self,
-        blobs: &mut dyn Blobs,
-        epoch: &Digest,
-        digest: Digest,
-        overlaps: &[i64],
-    ) -> Result<()> {
+    fn keep(&self, blobs: &mut dyn Blobs, digest: Digest, overlaps: &[i64]) -> Result<()> {
         let holdings = &self.session.holdings;
         let link = Link {
             digest,
@@ -165,7 +158,8 @@ impl<'a> Linking<'a> {
                 .flat_map(i64::to_le_bytes)
                 .collect(),
         };
-        self.session.home().keep_link(&self.id, epoch, &link)?;
+        let epochs = self.session.epochs();
+        self.session.home().keep_link(&self.id, &epochs, &link)?;
         holdings.overlaps.write(blobs, 0, overlaps)
     }
 

@@ -1,7 +1,5 @@
 //! A study on the session's snapshots: what names it, and the stored release that may answer it.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 use weft_protocols::io::{Io, Resumable};
 use weft_protocols::random::hash;
@@ -34,19 +32,6 @@ impl<'a> Question<'a> {
             study: written.resolve(&session.charter)?,
             written,
         })
-    }
-
-    /// By site.
-    pub fn epochs(&self) -> BTreeMap<String, String> {
-        let named = self
-            .session
-            .charter
-            .site_names()
-            .into_iter()
-            .zip(self.session.context.epochs);
-        named
-            .map(|(name, epoch)| (name.into(), to_base64(epoch)))
-            .collect()
     }
 
     /// Of the debit, of the release, and of its noise. How the sums are computed is no part of it.
@@ -115,7 +100,9 @@ impl<'a> Question<'a> {
 
     fn subject(&self) -> Subject {
         let charter = to_base64(&self.session.charter.digest());
-        Subject::of(&json!({"charter": charter, "study": self.written, "epochs": self.epochs()}))
+        Subject::of(
+            &json!({"charter": charter, "study": self.written, "epochs": self.session.epochs()}),
+        )
     }
 
     fn stored(&self) -> Result<Value> {

@@ -1,7 +1,10 @@
 //! What every part of one site's session needs.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 use weft_stats::charter::Charter;
+use weft_stats::syntax::to_base64;
 
 use super::holdings::Holdings;
 use crate::error::Result;
@@ -11,6 +14,7 @@ use crate::session::Context;
 
 pub struct Session<'a> {
     pub context: &'a Context<'a>,
+    /// With just the sites that take part.
     pub charter: Charter,
     pub holdings: Holdings,
     pub secret: EpochSecret,
@@ -21,6 +25,13 @@ pub struct Session<'a> {
 impl Session<'_> {
     pub fn home(&self) -> &Home {
         self.context.home
+    }
+
+    /// By site.
+    pub fn epochs(&self) -> BTreeMap<String, String> {
+        let names = self.charter.site_names().into_iter().map(String::from);
+        let epochs = self.context.epochs.iter().map(|epoch| to_base64(epoch));
+        names.zip(epochs).collect()
     }
 
     pub fn admission(&self, debits: Vec<Debit>) -> Admission<'_> {

@@ -51,7 +51,7 @@ fn content(blobs: &mut dyn Blobs, question: &Question, plan: &Plan, id: &Digest)
         format: FORMAT,
         id: to_base64(id),
         charter: to_base64(&session.charter.digest()),
-        epochs: question.epochs(),
+        epochs: session.epochs(),
         study: question.written.clone(),
         epsilon: study.epsilon.clone(),
         delta: session.charter.privacy()?.delta.clone(),

@@ -1,6 +1,7 @@
 //! A whole charter, and what can be looked up in it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -51,11 +52,25 @@ pub struct Charter {
     pub columns: BTreeMap<String, Column>,
     #[serde(default, skip_serializing_if = "syntax::is_default")]
     pub rules: Rules,
+    /// What [`Charter::among`] cut this one from. Only a whole charter can be read back from its JSON.
+    #[serde(skip)]
+    pub(super) whole: Option<Arc<Charter>>,
 }
 
 impl Charter {
+    /// As the custodians adopted it, with any sites that a job leaves out.
+    pub fn whole(&self) -> &Charter {
+        self.whole.as_deref().unwrap_or(self)
+    }
+
     pub fn digest(&self) -> Digest {
-        hash("weft charter", &[canonical(self).as_bytes()])
+        hash("weft charter", &[canonical(self.whole()).as_bytes()])
+    }
+
+    /// The charter's sites that the job leaves out.
+    pub fn left_out(&self) -> Vec<&str> {
+        let all = self.whole().sites.keys().map(String::as_str);
+        all.filter(|name| !self.sites.contains_key(*name)).collect()
     }
 
     /// The sites in the order that protocols number them: the pair, then the others.
@@ -66,13 +81,19 @@ impl Charter {
     }
 
     pub fn site(&self, name: &str) -> Result<Site> {
-        let names = self.site_names();
-        names.iter().position(|&site| site == name).ok_or_else(|| {
-            error!(
-                BadRequest,
-                "the charter has no site {name:?}; it has {names:?}"
-            )
-        })
+        let place = self.site_names().iter().position(|&site| site == name);
+        place.ok_or_else(|| self.no_such_site(name))
+    }
+
+    fn no_such_site(&self, name: &str) -> Error {
+        if self.left_out().contains(&name) {
+            return error!(BadRequest, "{name:?} takes no part: `sites` leaves it out");
+        }
+        let names = self.whole().site_names();
+        error!(
+            BadRequest,
+            "the charter has no site {name:?}; it has {names:?}"
+        )
     }
 
     pub fn capacities(&self) -> Vec<usize> {
@@ -87,7 +108,14 @@ impl Charter {
     }
 
     pub(crate) fn no_such_column(&self, name: &str) -> Error {
-        let names = self.columns.keys();
+        let columns = &self.whole().columns;
+        if let Some(Column { site, .. }) = columns.get(name) {
+            return error!(
+                BadRequest,
+                "the column {name:?} is at {site:?}, which `sites` leaves out"
+            );
+        }
+        let names = columns.keys();
         error!(
             BadRequest,
             "the charter has no column {name:?}; it has {names:?}"

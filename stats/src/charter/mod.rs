@@ -1,7 +1,8 @@
 //! The charter: the pins, the policy and the schema that all parties share.
 //!
 //! `budget`, `column`, `id_parts`, `pin` and `rules` are its parts, and `document` is the whole. The rest work on the
-//! whole: `reading` checks it, `population` and `permission` apply it, and `changes` compares two.
+//! whole: `reading` checks it, `population` and `permission` apply it, `subset` narrows it to a job's
+//! sites, and `changes` compares two.
 
 mod budget;
 mod changes;
@@ -14,6 +15,7 @@ mod population;
 mod reading;
 mod rules;
 mod shown;
+mod subset;
 
 pub use budget::{check_delta, check_epsilon};
 pub use column::{Column, Merge, check_bounds};

@@ -47,14 +47,16 @@ impl Rules {
 }
 
 impl Charter {
-    /// Whether the rules allow a statistic of these columns, on the patients who are at all of these sites.
+    /// Whether the rules allow a statistic of these columns, on the patients who are at all of these sites. It
+    /// makes no difference which sites take part.
     pub fn check_rules(&self, columns: &[&str], population: &[&str]) -> Result<()> {
-        let shown = Shown::new(self, columns.iter().copied(), population.iter().copied());
+        let whole = self.whole();
+        let shown = Shown::new(whole, columns.iter().copied(), population.iter().copied());
         let Err(refusal) = self.rules.allow(&shown) else {
             return Ok(());
         };
         // A home may hold a charter that `adopt` would refuse. Say so if that is all that stands in the way.
-        match self.check_lists() {
+        match whole.check_lists() {
             Err(unstated) if self.rules.allow(&shown.assuming(Lists::Cohort)).is_ok() => {
                 Err(error!(
                     NotAllowed,

@@ -14,7 +14,7 @@ impl Charter {
         stated.or(all_absent.then_some(Lists::Cases))
     }
 
-    /// Sorted.
+    /// Sorted. Only a `population` that the charter states can have a site that takes no part.
     pub fn default_population(&self) -> Vec<String> {
         let cohorts = self
             .sites

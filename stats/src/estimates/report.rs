@@ -19,6 +19,11 @@ pub struct Report {
     pub epsilon: f64,
     pub delta: f64,
     pub mechanism: Mechanism,
+    /// These two only if the study leaves a site out, which may narrow its default population.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sites: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub population: Option<Vec<String>>,
     /// How many patients each two sites have in common. A release of format 1 doesn't say.
     pub overlaps: Vec<OverlapEstimate>,
     pub results: Vec<Table>,
@@ -36,6 +41,8 @@ impl Report {
             epsilon: content.epsilon.to_f64(),
             delta: content.delta.to_f64(),
             mechanism: content.mechanism,
+            sites: study.sites.clone(),
+            population: study.sites.as_ref().and(content.study.population.clone()),
             overlaps: content.overlaps.iter().map(overlap).collect(),
             results: tables(&study, content, options)?,
             study,

@@ -1,4 +1,4 @@
-//! The release: noisy integers and the exact parameters behind them, signed by every site.
+//! The release: noisy integers and the exact parameters behind them, signed by every site of its study.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ use weft_protocols::random::hash;
 use super::resolved::ResolvedStudy;
 use super::written::Study;
 use crate::charter::Charter;
-use crate::error::{Result, error, require};
+use crate::error::{Result, require};
 use crate::key::Digest;
 use crate::query::Part;
 use crate::syntax::{canonical, from_base64, to_base64, typed};
@@ -79,6 +79,18 @@ impl Content {
         }
     }
 
+    fn check_sites(&self, charter: &Charter) -> Result<()> {
+        let in_overlaps = self.overlaps.iter().flat_map(|overlap| &overlap.sites);
+        for name in self.epochs.keys().chain(in_overlaps) {
+            require!(
+                charter.sites.contains_key(name),
+                BadRequest,
+                "the release has an epoch or an overlap of {name:?}, who took no part in its study"
+            );
+        }
+        Ok(())
+    }
+
     fn check_noise(&self) -> Result<()> {
         let of_parts = self.statistics.iter().flatten().map(|part| &part.noise);
         let of_overlaps = self.overlaps.iter().map(|overlap| &overlap.noise);
@@ -98,7 +110,7 @@ impl Content {
 pub struct Subject {
     /// A hash of the charter and the canonical study.
     pub question: Digest,
-    /// Every site's epoch, as canonical JSON.
+    /// The epoch of every site that takes part, as canonical JSON.
     pub epochs: String,
 }
 
@@ -119,12 +131,22 @@ impl Release {
         hash("weft release", &[canonical(content).as_bytes()])
     }
 
-    /// The content, if every site of `charter` signed it.
+    /// The content, if exactly the sites of its study signed it.
     pub fn verify(value: &Value, charter: &Charter) -> Result<Content> {
         let release: Release = typed(value).map_err(|cause| cause.at("not a release"))?;
         release.check_format()?;
+        require!(
+            release.content["charter"] == to_base64(&charter.digest()),
+            CharterMismatch,
+            "the release was made under another charter"
+        );
+        // The pair signs every study's `sites`, so no site can be struck from them.
+        let charter = &*charter
+            .for_job(&release.content["study"])
+            .map_err(|cause| cause.at("its study"))?;
         release.check_signed(charter)?;
         let mut content: Content = typed(&release.content)?;
+        content.check_sites(charter)?;
         // What follows relies on a study that fits the charter.
         content.study = Study::new(&release.content["study"], charter)
             .map_err(|cause| cause.at("its study"))?;
@@ -143,17 +165,17 @@ impl Release {
     }
 
     fn check_signed(&self, charter: &Charter) -> Result<()> {
-        require!(
-            self.content["charter"] == to_base64(&charter.digest()),
-            CharterMismatch,
-            "the release was made under another charter"
-        );
-        let mut signers = self.signatures.keys();
-        if let Some(stranger) = signers.find(|name| !charter.sites.contains_key(*name)) {
-            return Err(error!(
+        for name in self.signatures.keys() {
+            require!(
+                charter.whole().sites.contains_key(name),
                 PeerNotRecognized,
-                "the release is signed by {stranger:?}, who is not in the charter"
-            ));
+                "the release is signed by {name:?}, who is not in the charter"
+            );
+            require!(
+                charter.sites.contains_key(name),
+                BadRequest,
+                "the release is signed by {name:?}, who took no part in its study: the release was changed"
+            );
         }
         let digest = Release::digest(&self.content);
         for (name, pin) in &charter.sites {

@@ -45,7 +45,11 @@ fn regression(regression: &Regression) -> String {
 
 pub fn cohort(study: &ResolvedStudy) -> String {
     let sites = listed(study.scope.population.iter().map(|it| it.name.clone()));
-    let mut text = format!("It covers the patients who are at {sites}");
+    let taking_part = match &study.sites {
+        Some(names) => format!("Only {} take part in the study. ", listed(names.clone())),
+        None => String::new(),
+    };
+    let mut text = format!("{taking_part}It covers the patients who are at {sites}");
     for (at, filter) in study.scope.filters.iter().enumerate() {
         let conjunction = if at == 0 { "if" } else { "and" };
         text += &format!("\n  {conjunction} {filter}");
@@ -78,5 +82,9 @@ pub fn summary(study: &Study) -> String {
     } else {
         ", filtered"
     };
-    calls.join(" ") + filtered
+    let among = match &study.sites {
+        Some(names) => format!(", among {}", listed(names.clone())),
+        None => String::new(),
+    };
+    calls.join(" ") + filtered + &among
 }

@@ -10,9 +10,10 @@ weft_plan <- function(charter, study, max_bytes = NULL, patients = NULL, error =
   described("plan", options, files, tables = "margins")
 }
 
-weft_link <- function(charter, sites, max_bytes = NULL, progress = interactive()) {
+weft_link <- function(charter, sites, max_bytes = NULL, progress = interactive(), among = NULL) {
   charter <- as_file(charter, "charter")
-  overlap_frame(from_json(relay("link", sites, max_bytes, progress, operands = charter))$overlaps)
+  options <- list(sites = if (!is.null(among)) paste(among, collapse = ","))
+  overlap_frame(from_json(relay("link", sites, max_bytes, progress, options, charter))$overlaps)
 }
 
 weft_run <- function(charter, study, sites, out = NULL, max_bytes = NULL, progress = interactive()) {

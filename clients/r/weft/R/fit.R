@@ -1,8 +1,8 @@
 # A regression of a verified release. Every estimate is the binary's.
 
-weft_glm <- function(formula, family = NULL, charter, sites, ..., out = NULL, max_bytes = NULL,
+weft_glm <- function(formula, family = NULL, charter, sites, ..., among = NULL, out = NULL, max_bytes = NULL,
                      progress = interactive()) {
-  study <- weft_model(formula, family, ...)
+  study <- weft_model(formula, family, ..., sites = among)
   weft_fit(charter, weft_run(charter, study, sites, out, max_bytes, progress))
 }
 

@@ -1,7 +1,7 @@
 # A model formula as a study. The binary reads the formula; what needs R's evaluator is done here.
 
 weft_model <- function(formula, family = NULL, breaks = NULL, bounds = NULL, where = NULL, population = NULL,
-                       epsilon = NULL, require_overlap = NULL) {
+                       epsilon = NULL, require_overlap = NULL, sites = NULL) {
   if (!inherits(formula, "formula") || length(formula) != 3) {
     refuse("bad_request", "`formula` must be a formula with an outcome, such as died ~ age + sex")
   }
@@ -14,7 +14,7 @@ weft_model <- function(formula, family = NULL, breaks = NULL, bounds = NULL, whe
   regression <- jsonlite::parse_json(cli("formula", operands = file), simplifyVector = TRUE, simplifyDataFrame = FALSE)
   given(
     statistics = list(regression), where = where, population = population, epsilon = epsilon,
-    require_overlap = require_overlap
+    require_overlap = require_overlap, sites = sites
   )
 }
 

@@ -46,6 +46,10 @@ as.data.frame.weft_report <- function(x, ...) {
 }
 
 print.weft_report <- function(x, digits = 4, ...) {
+  if (!is.null(x$details$sites)) {
+    cat("Only ", toString(x$details$sites), " take part in the study. ", sep = "")
+    cat("It covers the patients who are at ", toString(x$details$population), ".\n\n", sep = "")
+  }
   for (at in seq_along(x$results)) {
     cat(if (at > 1) "\n", at, ". ", result_title(x$results[[at]]), "\n", sep = "")
     shown <- lapply(x$results[[at]], function(column) {

@@ -11,7 +11,7 @@ site_options <- function(sites) {
   listed <- (is.list(sites) || is.character(sites)) && !inherits(sites, "weft_command")
   named <- grepl("^[^=]+$", unique(names(sites)))
   if (!listed || sum(named) != max(2, length(sites))) {
-    refuse("bad_request", "`sites` must be a list that names each site of the charter once")
+    refuse("bad_request", "`sites` must be a list that names each site that takes part once")
   }
   do.call(c, unname(Map(site_option, names(sites), sites)))
 }

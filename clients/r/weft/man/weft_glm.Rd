@@ -7,17 +7,21 @@
 \code{\link{weft_plan}}, \code{\link{weft_approve}} or \code{\link{weft_run}}.
 }
 \usage{
-weft_glm(formula, family = NULL, charter, sites, \dots, out = NULL,
-         max_bytes = NULL, progress = interactive())
+weft_glm(formula, family = NULL, charter, sites, \dots, among = NULL,
+         out = NULL, max_bytes = NULL, progress = interactive())
 weft_model(formula, family = NULL, breaks = NULL, bounds = NULL, where = NULL,
-           population = NULL, epsilon = NULL, require_overlap = NULL)
+           population = NULL, epsilon = NULL, require_overlap = NULL,
+           sites = NULL)
 }
 \arguments{
 \item{formula}{A formula in the charter's columns.}
 \item{family}{\code{"linear"}, \code{"logistic"}, \code{"poisson"} or \code{"hazard"}; or \code{gaussian},
   \code{binomial} or \code{poisson} with its default link. The default is \code{"hazard"} for a \code{Surv} outcome,
   and otherwise \code{"linear"}.}
-\item{charter, sites, out, max_bytes, progress}{As in \code{\link{weft_run}}.}
+\item{charter, out, max_bytes, progress}{As in \code{\link{weft_run}}.}
+\item{sites}{In \code{weft_glm}, the way to each site, as in \code{\link{weft_run}}. In \code{weft_model}, the study's
+  field: the names of the sites that take part, pay and sign. They include the compute pair, and default to all.}
+\item{among}{The \code{sites} of \code{weft_model}.}
 \item{\dots}{Arguments of \code{weft_model}.}
 \item{breaks}{For a hazard, the ends of the intervals in which the baseline is constant.}
 \item{bounds}{A named list of bounds that are tighter than the charter's.}

@@ -7,10 +7,12 @@ patients that each two have in common. A repeat gives the same figures, free. An
 suggests that a site loaded the wrong ids.
 }
 \usage{
-weft_link(charter, sites, max_bytes = NULL, progress = interactive())
+weft_link(charter, sites, max_bytes = NULL, progress = interactive(),
+          among = NULL)
 }
 \arguments{
 \item{charter, sites, max_bytes, progress}{As in \code{\link{weft_run}}.}
+\item{among}{The names of the sites to link, which include the compute pair. The default is all.}
 }
 \value{
 A data frame with \code{site_1}, \code{site_2}, \code{estimate}, and its 95\% interval from \code{low} to \code{high}.

@@ -6,7 +6,7 @@
 \alias{summary.weft_report}
 \alias{plot.weft_report}
 \title{Verify and Read a Release}
-\description{Check that every site signed a release, and get its estimates with 95\% intervals.}
+\description{Check that every site of its study signed a release, and get its estimates with 95\% intervals.}
 \usage{
 weft_verify(charter, release)
 weft_report(charter, release, format = NULL, exposure = NULL, outcome = NULL,

@@ -16,7 +16,8 @@ weft_command(command)
 \arguments{
 \item{charter, study}{The path of a TOML or JSON file, or a \link[=weft-package]{list}. \code{weft_plan} also takes a
   program.}
-\item{sites}{A list that names each site of the charter once.}
+\item{sites}{A list that names each site of the study once. One that the study's own \code{sites} leave out need not be
+  in it, and is never called.}
 \item{out}{Where to save the release. It replaces only an empty file or a release, and nothing in a home.}
 \item{max_bytes}{The most JSON that a site sends or receives in a round. The default is 4 MiB. With a DataSHIELD site
   the default, and the most, is 512 KiB.}

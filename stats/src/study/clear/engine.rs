@@ -25,6 +25,7 @@ pub struct ClearStudy {
 
 impl ClearStudy {
     pub fn new(study: ResolvedStudy, charter: &Charter) -> Result<ClearStudy> {
+        let charter = &*study.narrow(charter)?;
         let (plan, sums) = Plan::with_descriptions(&study, charter)?;
         let circuits = plan.passes.iter().map(Circuits::new).collect::<Option<_>>();
         let sites = charter.site_names().into_iter();

@@ -75,7 +75,7 @@ impl Plan {
         charter: &Charter,
     ) -> Result<(Plan, Vec<Sums>)> {
         let queries = Queries::new(study);
-        let linkage = LinkPlan::new(charter)?;
+        let linkage = LinkPlan::new(&*study.narrow(charter)?)?;
         let distance_bits = study.privacy.distance_bits(&study.epsilon);
         let mut passes = Passes {
             slots: linkage.slots(),

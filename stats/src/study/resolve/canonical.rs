@@ -12,6 +12,7 @@ impl ResolvedStudy {
         let population = self.scope.population.iter().map(|it| it.name.clone());
         written::Study {
             epsilon: Some(self.epsilon.clone()),
+            sites: self.sites.clone(),
             population: Some(population.collect()),
             filters: self.scope.filters.iter().map(filter).collect(),
             statistics: self.statistics.iter().map(statistic).collect(),

@@ -24,10 +24,12 @@ impl Study {
     }
 
     pub fn resolve(&self, charter: &Charter) -> Result<ResolvedStudy> {
+        let charter = &*charter.among(self.sites.as_deref())?;
         let privacy = charter.privacy()?;
         let columns = Columns::new(charter);
         let study = ResolvedStudy {
             epsilon: resolve_epsilon(self, privacy)?,
+            sites: charter.subset(),
             scope: Scope {
                 sites: charter.sites.len(),
                 population: resolve_population(self, charter)?,
@@ -78,13 +80,8 @@ fn resolve_population(written: &Study, charter: &Charter) -> Result<Vec<Member>>
             );
             names.clone()
         }
-        None => charter.default_population(),
+        None => default_population(charter)?,
     };
-    require!(
-        !names.is_empty(),
-        BadRequest,
-        "give a `population`: every site of the charter lists cases"
-    );
     let capacities = charter.capacities();
     let member = |name: String| {
         let site = charter
@@ -97,6 +94,24 @@ fn resolve_population(written: &Study, charter: &Charter) -> Result<Vec<Member>>
         })
     };
     BTreeSet::from_iter(names).into_iter().map(member).collect()
+}
+
+/// One that the custodians have stated is never cut down to the study's sites, since it would cover other patients.
+fn default_population(charter: &Charter) -> Result<Vec<String>> {
+    let names = charter.default_population();
+    require!(
+        !names.is_empty(),
+        BadRequest,
+        "give a `population`: every site of the study lists cases"
+    );
+    for name in &names {
+        require!(
+            charter.sites.contains_key(name),
+            BadRequest,
+            "give a `population`: the charter's has {name:?}, which `sites` leaves out"
+        );
+    }
+    Ok(names)
 }
 
 fn resolve_statistics(written: &[written::Statistic], columns: &Columns) -> Result<Vec<Statistic>> {

@@ -1,11 +1,15 @@
 //! A whole study, with what it needs of the charter.
 
+use std::borrow::Cow;
+
 use weft_privacy::accounting::Privacy;
 use weft_privacy::decimal::Decimal;
 use weft_protocols::Site;
 use weft_protocols::machine::Coarsening;
 
 use super::statistic::Statistic;
+use crate::charter::Charter;
+use crate::error::Result;
 use crate::study::variables::Scope;
 
 /// [`Study::resolve`](crate::study::Study::resolve) makes one.
@@ -13,6 +17,8 @@ use crate::study::variables::Scope;
 #[non_exhaustive]
 pub struct ResolvedStudy {
     pub epsilon: Decimal,
+    /// Those that take part, sorted, unless all do. Every [`Site`] in the study is a place among them.
+    pub sites: Option<Vec<String>>,
     pub scope: Scope,
     /// Never none.
     pub statistics: Vec<Statistic>,
@@ -23,6 +29,11 @@ pub struct ResolvedStudy {
 }
 
 impl ResolvedStudy {
+    /// Its charter, with just the sites that take part.
+    pub fn narrow<'a>(&self, charter: &'a Charter) -> Result<Cow<'a, Charter>> {
+        charter.among(self.sites.as_deref())
+    }
+
     /// Whether the site has a say in whom some statistic counts.
     pub fn involves(&self, site: Site) -> bool {
         let involves = |it: &Statistic| self.scope.involves(site, &it.question.cohort());

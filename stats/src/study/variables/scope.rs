@@ -8,7 +8,7 @@ use super::variable::Variable;
 
 #[derive(Clone, Debug)]
 pub struct Scope {
-    /// How many the charter has.
+    /// How many take part.
     pub sites: usize,
     /// The sites at which a patient must be present, in the order of their names. Never none.
     pub population: Vec<Member>,

@@ -14,6 +14,15 @@ use crate::syntax::{Label, List, list, optional_list};
 pub struct Study {
     /// Less than the charter's, to spend less.
     pub epsilon: Option<Decimal>,
+    /// The sites that take part, pay and sign. It includes the compute pair, and defaults to all.
+    // A canonical form has it only if it leaves a site out.
+    #[serde(
+        default,
+        deserialize_with = "optional_list",
+        skip_serializing_if = "Option::is_none"
+    )]
+    #[schemars(with = "Option<List<String>>")]
+    pub sites: Option<Vec<String>>,
     /// The sites at which a patient must be present.
     #[serde(default, deserialize_with = "optional_list")]
     #[schemars(with = "Option<List<String>>")]

@@ -26,3 +26,22 @@ test_that("a model may waive the overlap", {
   expect_error(weft_glm(x ~ g, "linear", made$charter, made$sites), class = "weft_no_data")
   expect_warning(weft_glm(x ~ g, "linear", made$charter, made$sites, require_overlap = FALSE), "too few")
 })
+
+test_that("a site that is left out needs no connection, and is never called", {
+  made <- loaded()
+  pair <- c("a", "b")
+  charter <- c(made$charter, list(population = pair))
+  charter$sites$c <- list(key = weft_init(tempfile("c"), "c"), capacity = 40)
+  for (home in made$sites) suppressMessages(weft_adopt(home, charter))
+  calls <- 0
+  with_c <- c(made$sites, c = function(request) calls <<- calls + 1)
+
+  expect_identical(nrow(weft_link(charter, with_c, among = pair)), 1L)
+  report <- weft_run(charter, c(by_g, list(sites = pair)), made$sites)
+  expect_by_g(report)
+  expect_output(print(report), "Only a, b take part in the study. It covers the patients who are at a, b.")
+  expect_length(coef(weft_glm(x ~ g, "linear", charter, with_c, among = pair)), 2)
+  expect_error(weft_run(charter, by_g, made$sites), "give each of", class = "weft_bad_request")
+  expect_identical(calls, 0)
+  expect_equal(spent(made$sites$a), 205)
+})
