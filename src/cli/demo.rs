@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
+use weft_protocols::sets::Id;
 use weft_stats::charter::Charter;
 use weft_stats::estimates::{Report, Row, Table, Term};
 use weft_stats::syntax;
@@ -12,7 +13,7 @@ use super::sites::this_binary;
 use super::terminal::print;
 use crate::error::{Result, unusable};
 use crate::home::Home;
-use crate::ingest::{self, Snapshot};
+use crate::ingest;
 use crate::relay::Transport;
 use crate::render::text;
 use crate::session::DEFAULT_MAX_BYTES;
@@ -65,7 +66,9 @@ pub fn run() -> Result<()> {
 /// One site's file.
 struct Loaded {
     columns: Vec<String>,
-    snapshot: Snapshot,
+    ids: Vec<Id>,
+    /// For each column and id.
+    values: Vec<Vec<f64>>,
 }
 
 fn load(home: &Home, charter: &Charter, name: &str, file: &str) -> Result<Loaded> {
@@ -82,7 +85,11 @@ fn load(home: &Home, charter: &Charter, name: &str, file: &str) -> Result<Loaded
         columns.join(", ")
     );
     print(line.as_bytes())?;
-    Ok(Loaded { columns, snapshot })
+    Ok(Loaded {
+        columns,
+        ids: snapshot.ids()?,
+        values: snapshot.columns()?,
+    })
 }
 
 /// Its cost and its estimates, in words.
@@ -123,15 +130,20 @@ type Patient<'a> = HashMap<&'a str, f64>;
 fn pool(files: &[Loaded]) -> Vec<Patient<'_>> {
     let patient = |id| {
         let mut patient = Patient::new();
-        for Loaded { columns, snapshot } in files {
-            let at = snapshot.ids.binary_search(id).ok()?;
-            for (name, values) in columns.iter().zip(&snapshot.columns) {
+        for Loaded {
+            columns,
+            ids,
+            values,
+        } in files
+        {
+            let at = ids.binary_search(id).ok()?;
+            for (name, values) in columns.iter().zip(values) {
                 patient.insert(name, values[at]);
             }
         }
         Some(patient)
     };
-    files[0].snapshot.ids.iter().filter_map(patient).collect()
+    files[0].ids.iter().filter_map(patient).collect()
 }
 
 /// What a row estimates, from the pooled patients. The demo fits no pooled model.

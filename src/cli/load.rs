@@ -72,7 +72,7 @@ impl Load {
         let home = self.home.open()?;
         let charter = home.charter()?;
         let site = &home.identity.name;
-        let options = self.options();
+        let options = self.options(&home);
         let id_columns = IdColumns::new(&charter, &options)?;
         let Some(path) = &self.file else {
             let needed = Needed::new(&charter, site, &id_columns);
@@ -91,11 +91,12 @@ impl Load {
         self.format.print(&loaded, Loaded::text)
     }
 
-    fn options(&self) -> ingest::Options {
+    fn options(&self, home: &Home) -> ingest::Options {
         ingest::Options {
             id: self.id.clone(),
             missing_id: self.missing_id.clone(),
             real_id: self.real_id.clone(),
+            scratch: Some(home.folder.clone()),
             ..self.dialect.options()
         }
     }

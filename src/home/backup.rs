@@ -111,7 +111,7 @@ impl Home {
         if let Some((charter, info)) = self.adopted()?.zip(self.snapshot_info()?)
             && info.fits(&charter, &self.identity.name)
         {
-            self.snapshot(&charter)?;
+            self.check_snapshot(&charter)?;
         }
         Ok(())
     }

@@ -122,15 +122,19 @@ impl Database {
         self.rows(query, parameters, |row| row.get(0))
     }
 
-    /// Hands the blobs that a query gives to `read` one at a time, since each may be large.
-    pub fn blobs<T>(
+    /// Hands the blobs that a query gives to `take` one at a time, since together they may be large.
+    pub fn blobs(
         &self,
         query: &str,
-        read: impl FnOnce(&mut dyn Iterator<Item = rusqlite::Result<Vec<u8>>>) -> rusqlite::Result<T>,
-    ) -> Result<T> {
+        parameters: impl Params,
+        mut take: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
         let mut statement = self.0.prepare(query)?;
-        let mut blobs = statement.query_map([], |row| row.get(0))?;
-        Ok(read(&mut blobs)?)
+        let mut rows = statement.query(parameters)?;
+        while let Some(row) = rows.next()? {
+            take(row.get_ref(0)?.as_blob().map_err(rusqlite::Error::from)?)?;
+        }
+        Ok(())
     }
 
     /// A column of the one row of `state`.

@@ -10,7 +10,7 @@ use super::identity::Identity;
 use crate::error::{Result, require};
 
 pub struct Home {
-    pub(super) folder: PathBuf,
+    pub folder: PathBuf,
     pub(super) database: Database,
     pub identity: Identity,
     /// Who is asking, for the log.

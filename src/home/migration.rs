@@ -8,8 +8,9 @@ use zeroize::Zeroizing;
 
 use super::database::FORMAT;
 use super::handle::Home;
-use super::snapshot::{SnapshotInfo, padded};
+use super::snapshot::SnapshotInfo;
 use crate::error::Result;
+use crate::ingest::Snapshot;
 
 /// A link of format 1 has no overlaps, so it is dropped, and the next study links again.
 const TABLES_OF_FORMAT_2: &str = "
@@ -20,8 +21,10 @@ DROP TABLE old_approvals;
 ALTER TABLE snapshot RENAME TO old_snapshot;
 CREATE TABLE snapshot (
     epoch BLOB NOT NULL, secret BLOB NOT NULL, schema TEXT NOT NULL, patients INTEGER NOT NULL,
-    id_columns INTEGER NOT NULL, digest BLOB NOT NULL, padded_digest BLOB NOT NULL, checksum BLOB NOT NULL
+    id_columns INTEGER NOT NULL, digest BLOB NOT NULL, part_digests BLOB NOT NULL, checksum BLOB NOT NULL
 );
+ALTER TABLE snapshot_parts RENAME TO old_parts;
+CREATE TABLE snapshot_parts (position INTEGER NOT NULL, piece INTEGER NOT NULL, data BLOB NOT NULL, PRIMARY KEY (position, piece));
 DROP TABLE link;
 CREATE TABLE link (
     id BLOB NOT NULL, epochs TEXT NOT NULL, digest BLOB NOT NULL, slots BLOB NOT NULL, overlaps BLOB NOT NULL,
@@ -39,7 +42,7 @@ CREATE TABLE attempts (id BLOB NOT NULL, transcript BLOB NOT NULL, counts INTEGE
 ";
 
 struct OldSnapshot {
-    /// Without a digest of the padded rows as yet.
+    /// Without the digests of its parts as yet.
     info: SnapshotInfo,
     checksum: Digest,
 }
@@ -65,7 +68,7 @@ impl Home {
         }
         self.index_releases()?;
         self.database
-            .batch("DROP TABLE old_snapshot; DROP TABLE old_releases")?;
+            .batch("DROP TABLE old_snapshot; DROP TABLE old_parts; DROP TABLE old_releases")?;
         self.database.set_format(2)
     }
 
@@ -81,7 +84,7 @@ impl Home {
                     patients: row.get("patients")?,
                     id_columns: row.get("id_columns")?,
                     digest,
-                    padded_digest: Digest::default(),
+                    part_digests: Vec::new(),
                 };
                 let checksum = row.get("checksum")?;
                 Ok(OldSnapshot { info, checksum })
@@ -94,16 +97,29 @@ impl Home {
         Zeroizing::new(self.identity.derive("weft epoch secret", &subject))
     }
 
-    /// A damaged snapshot gets no digest that fits it, so it stays damaged until the next `load`.
+    /// A damaged snapshot gets no parts, so it stays damaged until the next `load`.
     fn pad_snapshot(&self, OldSnapshot { mut info, checksum }: OldSnapshot) -> Result<()> {
-        let mut rows = self.stored_rows()?;
+        let rows = self.old_rows()?;
         let is_intact = checksum_of_format_1(&info) == checksum && rows.digest() == info.digest;
         let schema: Value = serde_json::from_str(&info.schema).unwrap_or_default();
         if is_intact && let Some(capacity) = schema["capacity"].as_u64() {
-            rows = padded(&rows, capacity as usize)?;
-            info.padded_digest = rows.digest();
+            info.part_digests = self.store_parts(&rows, capacity as usize)?;
         }
-        self.store_snapshot(&info, &rows)
+        self.store_info(&info)
+    }
+
+    fn old_rows(&self) -> Result<Snapshot> {
+        let parts: u16 = self.database.value("SELECT count(*) FROM old_parts", [])?;
+        let columns = usize::from(parts).saturating_sub(Snapshot::FIRST_COLUMN);
+        let mut rows = Snapshot::new(columns, Some(&self.folder));
+        let mut part = 0;
+        let query = "SELECT data FROM old_parts ORDER BY position";
+        self.database.blobs(query, [], |bytes| {
+            rows.append(part, bytes)?;
+            part += 1;
+            Ok(())
+        })?;
+        Ok(rows)
     }
 
     fn index_releases(&self) -> Result<()> {

@@ -14,9 +14,9 @@ CREATE TABLE approvals (study BLOB NOT NULL, charter BLOB NOT NULL, sites TEXT, 
 
 CREATE TABLE snapshot (
     epoch BLOB NOT NULL, secret BLOB NOT NULL, schema TEXT NOT NULL, patients INTEGER NOT NULL,
-    id_columns INTEGER NOT NULL, digest BLOB NOT NULL, padded_digest BLOB NOT NULL, checksum BLOB NOT NULL
+    id_columns INTEGER NOT NULL, digest BLOB NOT NULL, part_digests BLOB NOT NULL, checksum BLOB NOT NULL
 );
-CREATE TABLE snapshot_parts (position INTEGER PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE snapshot_parts (position INTEGER NOT NULL, piece INTEGER NOT NULL, data BLOB NOT NULL, PRIMARY KEY (position, piece));
 CREATE TABLE link (
     id BLOB NOT NULL, epochs TEXT NOT NULL, digest BLOB NOT NULL, slots BLOB NOT NULL, overlaps BLOB NOT NULL,
     checksum BLOB NOT NULL

@@ -26,6 +26,8 @@ const SIZE_STEP: i64 = 16 << 20;
 
 /// The extensions of a session's two files for long responses.
 pub const SPOOLS: [&str; 2] = ["even", "odd"];
+/// Of the file with the ids of its snapshot, if that has been replaced.
+pub(super) const OLD_IDS: &str = "ids";
 const DATABASE: &str = "db";
 const JOURNAL: &str = "db-journal";
 
@@ -43,7 +45,7 @@ fn make_files(session: &Path) -> Result<()> {
 }
 
 fn remove_files(session: &Path) -> Result<()> {
-    [DATABASE, JOURNAL]
+    [DATABASE, JOURNAL, OLD_IDS]
         .into_iter()
         .chain(SPOOLS)
         .map(|extension| session.with_extension(extension))
@@ -66,7 +68,7 @@ impl Home {
         format!("{:032x}.{DATABASE}", u128::from_le_bytes(name))
     }
 
-    fn session_path(&self, file: &str) -> PathBuf {
+    pub(super) fn session_path(&self, file: &str) -> PathBuf {
         self.folder.join(SESSIONS).join(file)
     }
 
@@ -108,6 +110,10 @@ impl Home {
         }
         let update = format!("UPDATE sessions SET open = ?2, bytes = ?3 {STALE}");
         self.database.execute(&update, parameters)?;
+        if !open {
+            // If this fails, the file goes when the session expires.
+            std::fs::remove_file(self.session_path(&file).with_extension(OLD_IDS)).ok();
+        }
         self.drop_oldest(command, open)
     }
 

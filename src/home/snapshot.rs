@@ -1,16 +1,16 @@
 //! The snapshot, with the secret of its epoch.
-//!
-//! It is stored at the site's capacity, so the time that a turn takes to read it tells nothing of its true size.
 
 use serde_json::json;
-use weft_protocols::random::{Random, Seed, hash};
+use weft_protocols::random::{Seed, hash};
+use weft_protocols::sets::Id;
 use weft_stats::charter::Charter;
 use weft_stats::key::Digest;
 use weft_stats::syntax::to_base64;
 use zeroize::Zeroizing;
 
 use super::handle::Home;
-use crate::error::{Result, error, require};
+use super::parts::Part;
+use crate::error::{Error, Result, error, require};
 use crate::ingest::Snapshot;
 use crate::system::random::fresh;
 
@@ -25,7 +25,8 @@ pub struct SnapshotInfo {
     pub id_columns: u8,
     /// Of the patients' rows. It never leaves the site.
     pub digest: Digest,
-    pub(super) padded_digest: Digest,
+    /// Of each stored part, with its padding.
+    pub(super) part_digests: Vec<Digest>,
 }
 
 impl SnapshotInfo {
@@ -43,9 +44,14 @@ impl SnapshotInfo {
                 self.schema.as_bytes(),
                 &self.counts(),
                 &self.digest,
-                &self.padded_digest,
+                self.part_digests.as_flattened(),
             ],
         )
+    }
+
+    pub fn digest_of(&self, part: Part) -> Result<Digest> {
+        let digest = self.part_digests.get(part.position());
+        digest.copied().ok_or_else(damaged)
     }
 
     /// As a checksum takes them.
@@ -56,16 +62,8 @@ impl SnapshotInfo {
     }
 }
 
-/// With further rows of zeros, whose random ids match nobody's.
-pub fn padded(snapshot: &Snapshot, capacity: usize) -> Result<Snapshot> {
-    let mut random = Random::new(fresh()?);
-    let mut ids = snapshot.ids.clone();
-    ids.resize_with(capacity, || random.array());
-    let mut columns = snapshot.columns.clone();
-    for column in &mut columns {
-        column.resize(capacity, 0.0);
-    }
-    Ok(Snapshot { ids, columns })
+fn damaged() -> Error {
+    error!(CorruptState, "the snapshot is damaged; load it again")
 }
 
 impl Home {
@@ -73,6 +71,7 @@ impl Home {
         let stored = self
             .database
             .optional("SELECT * FROM snapshot", [], |row| {
+                let part_digests: Vec<u8> = row.get("part_digests")?;
                 let info = SnapshotInfo {
                     epoch: row.get("epoch")?,
                     secret: Zeroizing::new(row.get("secret")?),
@@ -80,7 +79,7 @@ impl Home {
                     patients: row.get("patients")?,
                     id_columns: row.get("id_columns")?,
                     digest: row.get("digest")?,
-                    padded_digest: row.get("padded_digest")?,
+                    part_digests: part_digests.as_chunks().0.to_vec(),
                 };
                 let checksum: Digest = row.get("checksum")?;
                 Ok((info, checksum))
@@ -88,38 +87,36 @@ impl Home {
         let Some((info, checksum)) = stored else {
             return Ok(None);
         };
-        require!(
-            info.checksum() == checksum,
-            CorruptState,
-            "the snapshot is damaged; load it again"
-        );
+        if info.checksum() != checksum {
+            return Err(damaged());
+        }
         Ok(Some(info))
     }
 
     /// Replaces the snapshot in one transaction, overwriting the old one, its secret and its link.
     pub fn freeze(&self, charter: &Charter, snapshot: &Snapshot, id_columns: u8) -> Result<()> {
         let name = &self.identity.name;
-        let padded = padded(snapshot, charter.sites[name].capacity)?;
-        let info = SnapshotInfo {
-            epoch: fresh()?,
-            secret: Zeroizing::new(fresh()?),
-            schema: charter.schema_of(name),
-            patients: snapshot.ids.len() as i64,
-            id_columns,
-            digest: snapshot.digest(),
-            padded_digest: padded.digest(),
-        };
         self.database.atomically(|| {
-            self.store_snapshot(&info, &padded)?;
+            self.leave_ids_to_sessions()?;
+            self.database
+                .batch("DELETE FROM snapshot; DELETE FROM snapshot_parts; DELETE FROM link")?;
+            let info = SnapshotInfo {
+                epoch: fresh()?,
+                secret: Zeroizing::new(fresh()?),
+                schema: charter.schema_of(name),
+                patients: snapshot.patients() as i64,
+                id_columns,
+                digest: snapshot.digest(),
+                part_digests: self.store_parts(snapshot, charter.sites[name].capacity)?,
+            };
+            self.store_info(&info)?;
             // The log goes to an auditor, so it says nothing of the data, not even how many patients there are.
             self.record("load", json!({"epoch": to_base64(&info.epoch)}))
         })
     }
 
-    pub(super) fn store_snapshot(&self, info: &SnapshotInfo, padded: &Snapshot) -> Result<()> {
-        let database = &self.database;
-        database.batch("DELETE FROM snapshot; DELETE FROM snapshot_parts; DELETE FROM link")?;
-        database.execute(
+    pub(super) fn store_info(&self, info: &SnapshotInfo) -> Result<()> {
+        self.database.execute(
             "INSERT INTO snapshot VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 info.epoch,
@@ -128,24 +125,19 @@ impl Home {
                 info.patients,
                 info.id_columns,
                 info.digest,
-                info.padded_digest,
+                info.part_digests.as_flattened(),
                 info.checksum(),
             ),
         )?;
-        for (position, part) in (0i64..).zip(padded.parts()) {
-            database.execute("INSERT INTO snapshot_parts VALUES (?, ?)", (position, part))?;
-        }
         Ok(())
     }
 
-    pub(super) fn stored_rows(&self) -> Result<Snapshot> {
-        let query = "SELECT data FROM snapshot_parts ORDER BY position";
-        self.database
-            .blobs(query, |parts| Snapshot::from_parts(parts))
-    }
-
-    /// The snapshot with its padding, if it fits `charter`.
-    pub fn snapshot(&self, charter: &Charter) -> Result<(SnapshotInfo, Snapshot)> {
+    /// Calls `read` if the snapshot fits `charter`. No `load` can replace it meanwhile.
+    pub fn with_snapshot(
+        &self,
+        charter: &Charter,
+        read: impl FnOnce(&SnapshotInfo) -> Result<()>,
+    ) -> Result<SnapshotInfo> {
         let name = &self.identity.name;
         self.database.consistently(|| {
             let info = self
@@ -156,13 +148,54 @@ impl Home {
                 NoData,
                 "the columns, capacity or ids of {name:?} changed since its last `load`"
             );
-            let padded = self.stored_rows()?;
-            require!(
-                padded.digest() == info.padded_digest,
-                CorruptState,
-                "the snapshot of {name:?} is damaged; load it again"
-            );
-            Ok((info, padded))
+            read(&info)?;
+            Ok(info)
+        })
+    }
+
+    /// Hands a part to `take`, some rows at a time. Only the end shows whether it was intact.
+    pub fn read_part(
+        &self,
+        info: &SnapshotInfo,
+        part: Part,
+        take: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        if self.read_unchecked(part, take)? != info.digest_of(part)? {
+            return Err(damaged());
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_snapshot(&self, charter: &Charter) -> Result<()> {
+        let mut parts = Part::all(charter.columns_of(&self.identity.name).len());
+        let check =
+            |info: &SnapshotInfo| parts.try_for_each(|part| self.read_part(info, part, |_| Ok(())));
+        self.with_snapshot(charter, check).map(drop)
+    }
+
+    /// The ids that have this digest, of the snapshot on which a session began. `rows` is its capacity.
+    pub fn ids_of_session(
+        &self,
+        command: &str,
+        session: &str,
+        digest: &Digest,
+        rows: usize,
+    ) -> Result<Vec<u8>> {
+        self.database.consistently(|| {
+            let is_theirs = |info: &SnapshotInfo| info.digest_of(Part::Ids).ok() == Some(*digest);
+            let Some(info) = self.snapshot_info()?.filter(is_theirs) else {
+                return self.old_ids(command, session, digest).ok_or_else(|| {
+                    let advice =
+                        "the site loaded new data as the session began; start a new session";
+                    error!(UnknownSession, "{advice}").ending()
+                });
+            };
+            let mut ids = Vec::with_capacity(rows * size_of::<Id>());
+            self.read_part(&info, Part::Ids, |piece| {
+                ids.extend_from_slice(piece);
+                Ok(())
+            })?;
+            Ok(ids)
         })
     }
 }

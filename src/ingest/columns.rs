@@ -1,4 +1,4 @@
-//! Collects one column's value for each row.
+//! Reads one column's value for each row.
 
 use weft_stats::charter::Column;
 
@@ -12,8 +12,6 @@ use crate::error::Result;
 pub struct ColumnReader<'a> {
     pub name: &'a str,
     pub column: &'a Column,
-    /// The number, the days since 1970 or the level's index, not yet clipped. NaN if it is missing.
-    pub values: Vec<f64>,
     scale: Scale<'a>,
 }
 
@@ -31,19 +29,18 @@ impl<'a> ColumnReader<'a> {
         ColumnReader {
             name,
             column,
-            values: Vec::new(),
             scale,
         }
     }
 
-    pub fn push(&mut self, cell: Cell, row: Place, numbers: &mut Numbers) -> Result<()> {
+    /// The number, the days since 1970 or the level's index, not yet clipped. NaN if it is missing.
+    pub fn read(&mut self, cell: Cell, row: Place, numbers: &mut Numbers) -> Result<f64> {
         let place = row.column(self.name);
         let value = match &mut self.scale {
             Scale::Quantities(quantities) => quantities.read(cell, place, numbers),
             Scale::Levels(levels) => levels.read(&cell.text()),
         };
         let value = value.map_err(|cause| cause.at(place))?;
-        self.values.push(value.unwrap_or(f64::NAN));
-        Ok(())
+        Ok(value.unwrap_or(f64::NAN))
     }
 }

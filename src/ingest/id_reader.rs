@@ -2,8 +2,10 @@
 
 use std::borrow::Cow;
 
+use weft_protocols::sets::Id;
+
 use super::id_columns::IdColumns;
-use super::patients::{self, Patient, RowId};
+use super::patients::Patient;
 use super::placeholders::Placeholders;
 use super::source::{Cell, Place};
 use crate::error::{Result, require};
@@ -15,7 +17,7 @@ const MANY_ABBREVIATED: usize = 10;
 pub struct IdReader<'a> {
     columns: IdColumns,
     placeholders: Placeholders<'a>,
-    rows: Vec<RowId>,
+    kept: usize,
     left_out: usize,
     /// Rows whose id has an exponent in place of digits.
     abbreviated: usize,
@@ -26,7 +28,7 @@ impl<'a> IdReader<'a> {
         IdReader {
             columns,
             placeholders: Placeholders::new(real_ids),
-            rows: Vec::new(),
+            kept: 0,
             left_out: 0,
             abbreviated: 0,
         }
@@ -38,30 +40,29 @@ impl<'a> IdReader<'a> {
     }
 
     pub fn kept(&self) -> usize {
-        self.rows.len()
+        self.kept
     }
 
     pub fn left_out(&self) -> usize {
         self.left_out
     }
 
-    /// False if the row has no id, and is left out.
-    pub fn push(&mut self, cells: &[Cell], place: Place) -> Result<bool> {
+    /// None if the row has no id, and is left out.
+    pub fn read(&mut self, cells: &[Cell], place: Place) -> Result<Option<Id>> {
         let cells: Vec<Cow<str>> = cells.iter().map(|cell| cell.text()).collect();
         let Some(id) = self.columns.id(&cells, place)? else {
             self.left_out += 1;
-            return Ok(false);
+            return Ok(None);
         };
         require!(
             self.kept() < MAX_ROWS,
             TooLarge,
             "a file has at most {MAX_ROWS} rows"
         );
-        let row = self.kept() as u32;
-        self.rows.push(RowId { id, row });
+        self.kept += 1;
         self.placeholders.observe(id, &cells, place);
         self.abbreviated += usize::from(self.columns.is_abbreviated(&cells));
-        Ok(true)
+        Ok(Some(id))
     }
 
     pub fn check_not_empty(&self) -> Result<()> {
@@ -79,17 +80,19 @@ impl<'a> IdReader<'a> {
         Ok(())
     }
 
-    /// In the order of their ids.
-    pub fn patients(&mut self) -> Result<Vec<Patient<'_>>> {
+    /// Takes each patient once, after the last row.
+    pub fn count_rows(&mut self, patients: &[Patient]) {
+        self.placeholders.count_rows(patients);
+    }
+
+    /// After the last patient.
+    pub fn check_all(&self) -> Result<()> {
         let are_most_in_full = 2 * self.abbreviated < self.kept();
         require!(
             self.abbreviated < MANY_ABBREVIATED || are_most_in_full,
             BadRequest,
             "most ids have an exponent, so they may have lost digits; export them as text"
         );
-        let patients = patients::group(&mut self.rows);
-        self.placeholders
-            .check(&patients, &self.columns.headers())?;
-        Ok(patients)
+        self.placeholders.check(&self.columns.headers())
     }
 }

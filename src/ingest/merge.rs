@@ -4,41 +4,62 @@ use weft_stats::charter::{Column, Merge};
 use weft_stats::study::rows::Bounds;
 
 use super::columns::ColumnReader;
-use super::patients::Patient;
+use super::patients::{Bucket, Patient};
 use super::summary::ColumnSummary;
 
 /// The index of an event column's second level.
 const EVENT: f64 = 1.0;
 
-/// One value for each patient, or NaN. `all` is every column of the site.
-pub fn column(
-    reader: &ColumnReader,
-    all: &[ColumnReader],
-    patients: &[Patient],
-) -> (Vec<f64>, ColumnSummary) {
-    let rule = Rule::new(reader.column);
-    let follow_up = FollowUp::of(reader, all);
-    let mut summary = ColumnSummary {
-        name: reader.name.into(),
-        clipped: 0,
-        missing: 0,
-    };
-    let mut column = Vec::with_capacity(patients.len());
-    let mut values = Vec::new();
-    for patient in patients {
-        let value_of = |row: usize| reader.values[row];
-        values.clear();
-        match &follow_up {
-            Some(follow_up) => values.extend(follow_up.deciding_row(patient).map(value_of)),
-            None => values.extend(patient.rows().map(value_of)),
+/// Of one column.
+pub struct Merger {
+    place: usize,
+    rule: Rule,
+    pair: Option<Pair>,
+    /// Of the patients so far.
+    pub summary: ColumnSummary,
+}
+
+impl Merger {
+    /// `all` is every column of the site.
+    pub fn new(place: usize, all: &[ColumnReader]) -> Merger {
+        let reader = &all[place];
+        Merger {
+            place,
+            rule: Rule::new(reader.column),
+            pair: Pair::of(reader, all),
+            summary: ColumnSummary {
+                name: reader.name.into(),
+                clipped: 0,
+                missing: 0,
+            },
         }
-        rule.prepare(&mut values);
-        let merged = rule.merge(&values);
-        summary.clipped += usize::from(rule.clips_any(&values));
-        summary.missing += usize::from(merged.is_none());
-        column.push(merged.map_or(f64::NAN, |merged| rule.stored(merged, &values)));
     }
-    (column, summary)
+
+    /// One value for each of the bucket's patients, or NaN, as a snapshot has them.
+    pub fn merge(&mut self, bucket: &Bucket, patients: &[Patient]) -> Vec<u8> {
+        let rule = &self.rule;
+        let follow_up = self.pair.as_ref().map(|pair| FollowUp {
+            times: &bucket.columns[pair.time],
+            events: &bucket.columns[pair.event],
+        });
+        let value_of = |row: usize| bucket.columns[self.place][row];
+        let mut column = Vec::with_capacity(patients.len());
+        let mut values = Vec::new();
+        for patient in patients {
+            values.clear();
+            match &follow_up {
+                Some(follow_up) => values.extend(follow_up.deciding_row(patient).map(value_of)),
+                None => values.extend(patient.rows().map(value_of)),
+            }
+            rule.prepare(&mut values);
+            let merged = rule.merge(&values);
+            self.summary.clipped += usize::from(rule.clips_any(&values));
+            self.summary.missing += usize::from(merged.is_none());
+            let stored = merged.map_or(f64::NAN, |merged| rule.stored(merged, &values));
+            column.push(stored.to_le_bytes());
+        }
+        column.into_flattened()
+    }
 }
 
 struct Rule {
@@ -117,7 +138,27 @@ fn tidy(value: f64) -> f64 {
     format!("{value:.14e}").parse().unwrap_or(value)
 }
 
-/// A time and its event, which must come from one row.
+/// The places of a time and its event, which must come from one row.
+struct Pair {
+    time: usize,
+    event: usize,
+}
+
+impl Pair {
+    /// The pair that `reader` is part of.
+    fn of(reader: &ColumnReader, all: &[ColumnReader]) -> Option<Pair> {
+        let time = all.iter().position(|time| match &time.column.event {
+            Some(event) => time.name == reader.name || event == reader.name,
+            None => false,
+        })?;
+        let event = all
+            .iter()
+            .position(|event| all[time].column.event.as_deref() == Some(event.name))?;
+        Some(Pair { time, event })
+    }
+}
+
+/// A pair's values in each row.
 struct FollowUp<'a> {
     times: &'a [f64],
     events: &'a [f64],
@@ -135,22 +176,7 @@ enum Finding {
     Nothing,
 }
 
-impl<'a> FollowUp<'a> {
-    /// The pair that `reader` is part of.
-    fn of(reader: &ColumnReader, all: &'a [ColumnReader]) -> Option<FollowUp<'a>> {
-        let time = all.iter().find(|time| match &time.column.event {
-            Some(event) => time.name == reader.name || event == reader.name,
-            None => false,
-        })?;
-        let event = all
-            .iter()
-            .find(|event| time.column.event.as_deref() == Some(event.name))?;
-        Some(FollowUp {
-            times: &time.values,
-            events: &event.values,
-        })
-    }
-
+impl FollowUp<'_> {
     /// The earliest event, else the last follow-up.
     fn deciding_row(&self, patient: &Patient) -> Option<usize> {
         patient.rows().min_by(|&a, &b| {

@@ -21,6 +21,7 @@ mod quantities;
 mod reducer;
 mod snapshot;
 mod source;
+mod spill;
 mod summary;
 mod table;
 
@@ -38,7 +39,7 @@ pub use ids::read_id;
 pub use numbers::Mark;
 pub use options::Options;
 pub use reducer::Reducer;
-pub use snapshot::Snapshot;
+pub use snapshot::{Snapshot, doubles};
 pub use source::{Cell, Place, Row, Source};
 pub use summary::{ColumnSummary, Summary};
 pub use table::Table;

@@ -1,5 +1,7 @@
 //! What the custodian says about a table.
 
+use std::path::PathBuf;
+
 use super::dates::DateOrder;
 use super::numbers::Mark;
 
@@ -15,4 +17,6 @@ pub struct Options {
     pub encoding: Option<String>,
     pub decimal: Option<Mark>,
     pub dates: Option<DateOrder>,
+    /// A folder that may hold patients' data, for what memory can't. Without one, memory holds the whole table.
+    pub scratch: Option<PathBuf>,
 }

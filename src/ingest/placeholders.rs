@@ -4,7 +4,8 @@
 //! its spelling is a placeholder's, and the more innocent the spelling, the more its rows must stand out.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use weft_protocols::sets::Id;
 
@@ -131,31 +132,48 @@ fn is_among(list: &[&str], text: &[u8]) -> bool {
     list.iter().any(|entry| entry.as_bytes() == text)
 }
 
-struct Suspect {
+/// What makes an id suspect. Few differ, although every id may have one, as all of ward 0 do.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Spelling {
     evidence: Evidence,
-    /// Of its first row.
-    place: Place,
     /// Of the id column whose cell is suspect.
     position: usize,
     cell: String,
+    /// Of the source's places.
+    unit: &'static str,
+}
+
+struct Suspect {
+    spelling: Rc<Spelling>,
+    /// The number of its first row's place.
+    first_row: u64,
+    rows: u32,
 }
 
 impl Suspect {
-    fn refusal(&self, rows: usize, headers: &[&str]) -> Error {
-        let cell = &self.cell;
+    fn refusal(&self, headers: &[&str]) -> Error {
+        let rows = self.rows;
+        let cell = &self.spelling.cell;
+        let place = Place {
+            unit: self.spelling.unit,
+            number: self.first_row,
+        };
         let refusal = error!(
             BadRequest,
             "{cell:?} looks like a placeholder for an unknown id, and is on {rows} of the rows; \
              leave them out with `--missing-id {cell:?}`, or say `--real-id {cell:?}` if it is one patient's"
         );
-        refusal.at(self.place.column(headers[self.position]))
+        refusal.at(place.column(headers[self.spelling.position]))
     }
 }
 
 pub struct Placeholders<'a> {
     /// Cells that the custodian vouches for.
     real: &'a [String],
+    spellings: BTreeSet<Rc<Spelling>>,
     suspects: BTreeMap<Id, Suspect>,
+    /// The most that an id has which is not suspect.
+    most_rows_of_others: usize,
     /// Whether some other id of one cell has this many bytes. The last entry stands for all longer ones.
     has_length: [bool; LONGEST + 1],
 }
@@ -164,7 +182,9 @@ impl<'a> Placeholders<'a> {
     pub fn new(real: &'a [String]) -> Placeholders<'a> {
         Placeholders {
             real,
+            spellings: BTreeSet::new(),
             suspects: BTreeMap::new(),
+            most_rows_of_others: 0,
             has_length: [false; LONGEST + 1],
         }
     }
@@ -183,11 +203,20 @@ impl<'a> Placeholders<'a> {
         };
         // An id is only as suspect as its least suspect part, since that part may tell patients apart.
         let least = cells.iter().map(|cell| self.judge(cell)).min().flatten();
-        self.suspects.entry(id).or_insert_with(|| Suspect {
-            evidence: least.unwrap_or(Evidence::Weak),
-            place,
-            position,
-            cell: cells[position].to_string(),
+        self.suspects.entry(id).or_insert_with(|| {
+            let new = Rc::new(Spelling {
+                evidence: least.unwrap_or(Evidence::Weak),
+                position,
+                cell: cells[position].to_string(),
+                unit: place.unit,
+            });
+            let spelling = self.spellings.get(&new).cloned().unwrap_or(new);
+            self.spellings.insert(spelling.clone());
+            Suspect {
+                spelling,
+                first_row: place.number,
+                rows: 0,
+            }
         });
     }
 
@@ -195,38 +224,41 @@ impl<'a> Placeholders<'a> {
         evidence(cell).filter(|_| !self.real.iter().any(|real| real == cell))
     }
 
-    /// Refuses the first evident placeholder.
-    pub fn check(&self, patients: &[Patient], headers: &[&str]) -> Result<()> {
-        let mut suspects = Vec::new();
-        let mut most_rows_of_others = 0;
+    pub fn count_rows(&mut self, patients: &[Patient]) {
         for patient in patients {
             let rows = patient.rows().len();
-            match self.suspects.get(&patient.id()) {
-                Some(suspect) => suspects.push((suspect, rows)),
-                None => most_rows_of_others = most_rows_of_others.max(rows),
+            match self.suspects.get_mut(&patient.id()) {
+                Some(suspect) => suspect.rows = rows as u32,
+                None => self.most_rows_of_others = self.most_rows_of_others.max(rows),
             }
         }
+    }
+
+    /// Refuses the first evident placeholder, once all patients' rows are counted.
+    pub fn check(&self, headers: &[&str]) -> Result<()> {
         // A part that every patient has, such as ward 0, leaves nobody to compare with.
-        let is_comparable = most_rows_of_others > 0 || headers.len() == 1;
-        let usual_rows = is_comparable.then_some(most_rows_of_others);
-        let first = suspects
-            .into_iter()
-            .filter(|&(suspect, rows)| self.is_evident(suspect, rows, usual_rows))
-            .min_by_key(|(suspect, _)| suspect.place.number);
+        let is_comparable = self.most_rows_of_others > 0 || headers.len() == 1;
+        let usual_rows = is_comparable.then_some(self.most_rows_of_others);
+        let first = self
+            .suspects
+            .values()
+            .filter(|suspect| self.is_evident(suspect, usual_rows))
+            .min_by_key(|suspect| suspect.first_row);
         match first {
-            Some((suspect, rows)) => Err(suspect.refusal(rows, headers)),
+            Some(suspect) => Err(suspect.refusal(headers)),
             None => Ok(()),
         }
     }
 
     /// `usual_rows` is the most that an ordinary id has.
-    fn is_evident(&self, suspect: &Suspect, rows: usize, usual_rows: Option<usize>) -> bool {
-        match suspect.evidence {
+    fn is_evident(&self, suspect: &Suspect, usual_rows: Option<usize>) -> bool {
+        let rows = suspect.rows as usize;
+        match suspect.spelling.evidence {
             Evidence::Certain => true,
             Evidence::Strong => rows > 1,
             Evidence::Weak => {
                 let is_outlier = usual_rows.is_some_and(|usual| rows > OUTLIER_RATIO * usual);
-                rows >= MANY_ROWS && (is_outlier || self.is_odd_in_length(&suspect.cell))
+                rows >= MANY_ROWS && (is_outlier || self.is_odd_in_length(&suspect.spelling.cell))
             }
         }
     }

@@ -1,15 +1,17 @@
 //! Reduces the rows of any source to a snapshot.
 
+use std::path::Path;
+
 use weft_stats::charter::Charter;
 
 use super::columns::ColumnReader;
 use super::header::Wanted;
 use super::id_columns::IdColumns;
 use super::id_reader::IdReader;
-use super::merge;
+use super::merge::Merger;
 use super::numbers::Numbers;
 use super::options::Options;
-use super::patients::Patient;
+use super::patients::{Patient, Rows};
 use super::snapshot::Snapshot;
 use super::source::{Row, Source};
 use super::summary::Summary;
@@ -24,6 +26,8 @@ pub struct Reducer<'a> {
     columns: Vec<ColumnReader<'a>>,
     /// One for all columns, since a table has one decimal mark.
     numbers: Numbers,
+    rows: Rows,
+    scratch: Option<&'a Path>,
 }
 
 impl<'a> Reducer<'a> {
@@ -42,13 +46,16 @@ impl<'a> Reducer<'a> {
             .map(|(name, column)| ColumnReader::new(name, column, options.dates))
             .collect();
         let names = columns.iter().map(|reader| reader.name);
+        let scratch = options.scratch.as_deref();
         Ok(Reducer {
             site,
             capacity: charter.sites[site].capacity,
             wanted: Wanted::new(id_headers.into_iter().chain(names)),
             ids: IdReader::new(id_columns, &options.real_id),
+            rows: Rows::new(columns.len(), scratch),
             columns,
             numbers: Numbers::new(options.decimal),
+            scratch,
         })
     }
 
@@ -69,42 +76,43 @@ impl<'a> Reducer<'a> {
 
     fn add(&mut self, row: &Row) -> Result<()> {
         let (id_cells, cells) = row.cells.split_at(self.ids.width());
-        let is_kept = self.ids.push(id_cells, row.place)?;
-        if is_kept {
-            for (column, &cell) in self.columns.iter_mut().zip(cells) {
-                column.push(cell, row.place, &mut self.numbers)?;
-            }
-        }
-        Ok(())
+        let Some(id) = self.ids.read(id_cells, row.place)? else {
+            return Ok(());
+        };
+        let each = self.columns.iter_mut().zip(cells);
+        let values = each.map(|(column, &cell)| column.read(cell, row.place, &mut self.numbers));
+        self.rows.push(&id, values)
     }
 
     fn merge(mut self) -> Result<(Snapshot, Summary)> {
-        let kept = self.ids.kept();
-        let left_out = self.ids.left_out();
-        let patients = self.ids.patients()?;
+        let mut snapshot = Snapshot::new(self.columns.len(), self.scratch);
+        let mergers = (0..self.columns.len()).map(|place| Merger::new(place, &self.columns));
+        let mut mergers = Vec::from_iter(mergers);
+        for bucket in self.rows.buckets() {
+            let bucket = bucket?;
+            let patients = bucket.patients();
+            self.ids.count_rows(&patients);
+            let ids = Vec::from_iter(patients.iter().map(Patient::id));
+            snapshot.append(Snapshot::IDS, ids.as_flattened())?;
+            for (part, merger) in snapshot.column_parts().zip(&mut mergers) {
+                snapshot.append(part, &merger.merge(&bucket, &patients))?;
+            }
+        }
+        self.ids.check_all()?;
+        let patients = snapshot.patients();
         require!(
-            patients.len() <= self.capacity,
+            patients <= self.capacity,
             TooLarge,
-            "the file has {} patients, and the charter's `capacity` for {:?} is {}",
-            patients.len(),
+            "the file has {patients} patients, and the charter's `capacity` for {:?} is {}",
             self.site,
             self.capacity
         );
-        let (columns, summaries) = self
-            .columns
-            .iter()
-            .map(|reader| merge::column(reader, &self.columns, &patients))
-            .unzip();
-        let snapshot = Snapshot {
-            ids: patients.iter().map(Patient::id).collect(),
-            columns,
-        };
         let summary = Summary {
-            rows: kept + left_out,
-            patients: patients.len(),
-            merged: kept - patients.len(),
-            left_out,
-            columns: summaries,
+            rows: self.ids.kept() + self.ids.left_out(),
+            patients,
+            merged: self.ids.kept() - patients,
+            left_out: self.ids.left_out(),
+            columns: mergers.into_iter().map(|merger| merger.summary).collect(),
         };
         Ok((snapshot, summary))
     }

@@ -1,50 +1,73 @@
 //! A site's patients, and the bytes that stand for them.
 
+use std::path::Path;
+
 use weft_protocols::sets::Id;
 use weft_stats::key::Digest;
 
-/// Patients in the order of their ids, and the site's columns in the order of their names.
+use super::spill::Spill;
+use crate::error::Result;
+
+/// Patients in the order of their ids. Its parts are the ids, and then the site's columns in the order of their names,
+/// as little-endian doubles.
 pub struct Snapshot {
-    pub ids: Vec<Id>,
-    pub columns: Vec<Vec<f64>>,
+    parts: Spill,
+    /// One for each part.
+    hashers: Vec<blake3::Hasher>,
 }
 
 impl Snapshot {
-    /// The stored form: the ids, then each column as little-endian doubles.
-    pub fn parts(&self) -> impl Iterator<Item = Vec<u8>> {
-        let columns = self.columns.iter().map(|column| encode(column));
-        std::iter::once(self.ids.concat()).chain(columns)
+    pub const IDS: usize = 0;
+    pub const FIRST_COLUMN: usize = 1;
+
+    /// With no patients yet. What memory can't hold goes into the folder `scratch`.
+    pub fn new(columns: usize, scratch: Option<&Path>) -> Snapshot {
+        let parts = Snapshot::FIRST_COLUMN + columns;
+        Snapshot {
+            parts: Spill::new(parts, scratch),
+            hashers: vec![blake3::Hasher::new(); parts],
+        }
     }
 
-    pub fn from_parts<E>(
-        mut parts: impl Iterator<Item = Result<Vec<u8>, E>>,
-    ) -> Result<Snapshot, E> {
-        let id_bytes = parts.next().transpose()?.unwrap_or_default();
-        let (ids, _) = id_bytes.as_chunks();
-        let columns = parts.map(|part| Ok(decode(&part?)));
-        Ok(Snapshot {
-            ids: ids.to_vec(),
-            columns: columns.collect::<Result<_, E>>()?,
-        })
+    pub fn append(&mut self, part: usize, bytes: &[u8]) -> Result<()> {
+        self.hashers[part].update(bytes);
+        self.parts.append(part, bytes)
+    }
+
+    /// Hands a part to `take` in order. What one call appended is never cut in two.
+    pub fn read(&self, part: usize, take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        self.parts.read(part, take)
+    }
+
+    pub fn patients(&self) -> usize {
+        self.hashers[Snapshot::IDS].count() as usize / size_of::<Id>()
+    }
+
+    /// The parts that are columns.
+    pub fn column_parts(&self) -> std::ops::Range<usize> {
+        Snapshot::FIRST_COLUMN..self.hashers.len()
+    }
+
+    /// All in memory, and so for a small snapshot.
+    pub fn ids(&self) -> Result<Vec<Id>> {
+        Ok(self.parts.whole(Snapshot::IDS)?.as_chunks().0.to_vec())
+    }
+
+    /// Likewise.
+    pub fn columns(&self) -> Result<Vec<Vec<f64>>> {
+        let column = |part| Ok(doubles(&self.parts.whole(part)?).collect());
+        self.column_parts().map(column).collect()
     }
 
     pub fn digest(&self) -> Digest {
         let mut hasher = blake3::Hasher::new_derive_key("weft snapshot");
-        for part in self.parts() {
-            hasher.update(blake3::hash(&part).as_bytes());
+        for of_part in &self.hashers {
+            hasher.update(of_part.finalize().as_bytes());
         }
         hasher.finalize().into()
     }
 }
 
-fn encode(column: &[f64]) -> Vec<u8> {
-    column
-        .iter()
-        .flat_map(|value| value.to_le_bytes())
-        .collect()
-}
-
-fn decode(bytes: &[u8]) -> Vec<f64> {
-    let (doubles, _) = bytes.as_chunks();
-    doubles.iter().copied().map(f64::from_le_bytes).collect()
+pub fn doubles(bytes: &[u8]) -> impl Iterator<Item = f64> {
+    bytes.as_chunks().0.iter().copied().map(f64::from_le_bytes)
 }

@@ -38,6 +38,7 @@ impl<'a> TableReader<'a> {
     pub fn read(mut self, mut source: impl Source) -> Result<Table> {
         let positions = self.wanted.positions_in(source.header())?;
         let mut places = Vec::new();
+        let mut columns = vec![Vec::new(); self.columns.len()];
         while let Some(row) = source.next_row(&positions)? {
             require!(
                 places.len() < MAX_ROWS,
@@ -45,15 +46,12 @@ impl<'a> TableReader<'a> {
                 "the file has more than {MAX_ROWS} rows"
             );
             places.push(row.place.number);
-            for (column, &cell) in self.columns.iter_mut().zip(&row.cells) {
-                column.push(cell, row.place, &mut self.numbers)?;
+            let readers = self.columns.iter_mut();
+            for ((reader, &cell), column) in readers.zip(&row.cells).zip(&mut columns) {
+                column.push(reader.read(cell, row.place, &mut self.numbers)?);
             }
         }
         self.numbers.check_marks(source.implies_decimal_point())?;
-        let columns = self.columns.into_iter().map(|reader| reader.values);
-        Ok(Table {
-            places,
-            columns: columns.collect(),
-        })
+        Ok(Table { places, columns })
     }
 }

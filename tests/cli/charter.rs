@@ -80,7 +80,7 @@ fn a_bad_charter_is_refused_with_its_cause_and_the_old_one_stays() {
         ),
         (json!({"sites": {"b": {"capacity": 0}}}), "at least 1"),
         (
-            json!({"sites": {"b": {"capacity": 5_000_001}}}),
+            json!({"sites": {"b": {"capacity": 10_000_001}}}),
             "too_large",
         ),
         (json!({"compute": ["a", "a"]}), "`compute`"),

@@ -376,9 +376,9 @@ fn old_data_is_erased_once_no_session_needs_it() {
         .flatten()
         .unwrap();
     let holds_id = || {
-        let files = sites
-            .session_files("a")
-            .into_iter()
+        let files = std::fs::read_dir(sites.path("a/sessions"))
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
             .chain([sites.path("a/site.db").into()]);
         files
             .filter(|file| {

@@ -52,12 +52,13 @@ pub fn join(charter: &Charter, files: &[String]) -> Vec<Person> {
         };
         let (snapshot, _) =
             weft::ingest::read(charter, name, files[site].as_bytes(), &options).unwrap();
-        for (at, id) in snapshot.ids.iter().enumerate() {
+        let columns = snapshot.columns().unwrap();
+        for (at, id) in snapshot.ids().unwrap().iter().enumerate() {
             let person = people.entry(*id).or_insert(Person {
                 id: id[0],
                 records: vec![None; files.len()],
             });
-            person.records[site] = Some(snapshot.columns.iter().map(|column| column[at]).collect());
+            person.records[site] = Some(columns.iter().map(|column| column[at]).collect());
         }
     }
     people.into_values().collect()

@@ -1,30 +1,57 @@
-//! The session's own copy of the snapshot and the link, and what it makes of them.
+//! The session's own copy of the link and of the columns that it uses, and what it makes of them.
 //!
 //! Padding is stored, linked and laid out just as patients are, so the work follows from the capacity alone.
 
-use weft_protocols::io::{Blob, Blobs, Scope};
-use weft_protocols::random::Random;
+use std::ops::Range;
+
+use rayon::prelude::*;
+use weft_protocols::io::{Blob, Blobs, Chunks, Scope, Step};
 use weft_protocols::sets::Ids;
 use weft_protocols::{Error, Result};
+use weft_stats::key::Digest;
 use weft_stats::study::rows::Patient;
 
-use crate::ingest::Snapshot;
+use crate::home::{Home, Part, SnapshotInfo};
+use crate::ingest::doubles;
+use crate::session::Context;
 
-/// Slots laid out between two writes, so that their fields stay in the cache.
-const SLOTS_AT_ONCE: usize = 4096;
-/// Beyond every row.
-const NO_ROW: u32 = u32::MAX;
+/// Laid-out values in memory at once: 512 MiB. With more, the columns are read again for each such window of slots.
+const VALUES_IN_A_WINDOW: usize = 1 << 27;
+/// Stored values, and fields made of them, in memory at once beside the window.
+const VALUES_IN_A_BATCH: usize = 1 << 21;
+/// Rows for one thread at a time, so that their fields stay in its cache.
+const ROWS_IN_A_TASK: usize = 2048;
+
+/// One of the site's columns that the session uses.
+pub struct UsedColumn {
+    /// Its place among the snapshot's.
+    pub in_snapshot: usize,
+    /// Its place among a [`Patient`]'s values.
+    pub in_patient: usize,
+}
+
+/// Where a site's rows go in a list of slots. A slot that gets none has an absent patient.
+pub struct Slots {
+    pub count: usize,
+    /// For each row, padding too.
+    pub of_rows: Vec<u32>,
+}
 
 pub struct Holdings {
     capacity: usize,
+    /// Only after [`Holdings::store_ids`].
     pub ids: Ids,
+    /// Of the snapshot's ids, by which they are found when they are needed.
+    digest_of_ids: Blob<Digest>,
     /// How many rows come before the padding.
     patients: Blob<u32>,
     /// The first byte of each row's id.
     id_bytes: Blob<u8>,
-    /// Each record is a whole column.
-    columns: Blob<f64>,
-    /// One record: each row's slot.
+    /// How many columns are stored, and then each one's place among a patient's values.
+    places: Blob<u32>,
+    /// One after another, each with a double for every row.
+    columns: Blob<u8>,
+    /// One record: each row's slot in the link.
     slots: Blob<u32>,
     /// The noisy count for each two sites.
     pub overlaps: Blob<i64>,
@@ -40,9 +67,11 @@ impl Holdings {
         Holdings {
             capacity,
             ids: Ids::in_scope(&scope),
+            digest_of_ids: scope.blob("digest of ids"),
             patients: scope.blob("patients"),
             id_bytes: scope.blob("id bytes"),
-            columns: scope.blob("columns").with_width(capacity),
+            places: scope.blob("places"),
+            columns: scope.blob("columns"),
             slots: scope.blob("slots").with_width(capacity),
             overlaps: scope.blob("overlaps"),
             laid_out: scope.blob("laid out"),
@@ -50,20 +79,49 @@ impl Holdings {
         }
     }
 
-    /// `padded` has the patients first.
+    /// All but the ids, which only an alignment needs.
     pub fn store_snapshot(
         &self,
         blobs: &mut dyn Blobs,
-        random: &mut Random,
-        padded: &Snapshot,
-        patients: u32,
+        home: &Home,
+        snapshot: &SnapshotInfo,
+        used: &[UsedColumn],
     ) -> Result<()> {
-        self.ids.store(blobs, random, &padded.ids, self.capacity)?;
-        self.patients.write(blobs, 0, &[patients])?;
-        self.id_bytes
-            .write(blobs, 0, &Vec::from_iter(padded.ids.iter().map(|id| id[0])))?;
-        let mut columns = padded.columns.iter().enumerate();
-        columns.try_for_each(|(at, column)| self.columns.write(blobs, at, column))
+        self.digest_of_ids
+            .write(blobs, 0, &[snapshot.digest_of(Part::Ids)?])?;
+        self.patients.write(blobs, 0, &[snapshot.patients as u32])?;
+        let places = Vec::from_iter(used.iter().map(|column| column.in_patient as u32));
+        self.places.write(blobs, 0, &[places.len() as u32])?;
+        self.places.write(blobs, 1, &places)?;
+
+        let mut copy = |part: Part, blob: &Blob<u8>, mut at: usize| {
+            home.read_part(snapshot, part, |piece| {
+                blob.write(blobs, at, piece)?;
+                at += piece.len();
+                Ok(())
+            })
+        };
+        copy(Part::IdBytes, &self.id_bytes, 0)?;
+        for (number, column) in used.iter().enumerate() {
+            let start = self.offset_of(number, 0);
+            copy(Part::Column(column.in_snapshot), &self.columns, start)?;
+        }
+        Ok(())
+    }
+
+    /// Fills [`Holdings::ids`] with those of the snapshot on which the session began, padding too.
+    pub fn store_ids(&self, step: &mut Step, context: &Context) -> Result<()> {
+        let digest = self.digest_of_ids.get(step.blobs)?;
+        let Context {
+            home,
+            command,
+            session,
+            ..
+        } = context;
+        let ids = home.ids_of_session(command, session, &digest, self.capacity)?;
+        let (ids, _) = ids.as_chunks();
+        self.ids
+            .store(step.blobs, &mut step.random, ids, self.capacity)
     }
 
     pub fn store_slots(&self, blobs: &mut dyn Blobs, slots: &[u32]) -> Result<()> {
@@ -74,68 +132,146 @@ impl Holdings {
         self.slots.read(blobs, 0..1)
     }
 
+    /// Those of the link, which has `count`.
+    pub fn linked_slots(&self, blobs: &mut dyn Blobs, count: usize) -> Result<Slots> {
+        Ok(Slots {
+            count,
+            of_rows: self.slots(blobs)?,
+        })
+    }
+
     /// Fills [`Holdings::laid_out`] with the fields that `make_row` appends for each slot. `absent` has the values of a
     /// patient whom the site doesn't have, and may stop short of the site's last columns.
+    ///
+    /// It calls `make_row` once for each row, patient or padding, and once for all slots that get no row.
     pub fn lay_out(
         &self,
         blobs: &mut dyn Blobs,
-        slots: usize,
+        slots: &Slots,
         absent: &[f64],
-        make_row: impl Fn(Patient, &mut Vec<i32>),
+        make_row: impl Fn(Patient, &mut Vec<i32>) + Sync,
     ) -> Result<()> {
-        let table = self.table(blobs, absent)?;
-        let mut values = absent.to_vec();
-        let mut written = 0;
-        for rows in self.row_in_each_slot(blobs, slots)?.chunks(SLOTS_AT_ONCE) {
-            let mut fields = Vec::new();
-            for &row in rows {
-                make_row(table.patient(row as usize, &mut values), &mut fields);
+        let is_within = |&slot: &u32| (slot as usize) < slots.count;
+        if slots.of_rows.len() != self.capacity || !slots.of_rows.iter().all(is_within) {
+            return Err(Error::State("the link does not fit the charter"));
+        }
+        let nobody = Patient {
+            values: absent,
+            id_byte: None,
+        };
+        let mut of_nobody = Vec::new();
+        make_row(nobody, &mut of_nobody);
+        let width = of_nobody.len();
+        if width == 0 {
+            return Ok(());
+        }
+        let batches = Chunks::new(self.capacity, VALUES_IN_A_BATCH / (width + absent.len()));
+        for window_slots in Chunks::new(slots.count, VALUES_IN_A_WINDOW / width).iter() {
+            let mut window = Window {
+                fields: of_nobody.repeat(window_slots.len()),
+                slots: window_slots,
+                width,
+            };
+            for rows in batches.iter() {
+                let batch = self.batch(blobs, rows.clone(), absent)?;
+                window.fill(&batch, &slots.of_rows[rows], &make_row);
             }
-            self.laid_out.write(blobs, written, &fields)?;
-            written += fields.len();
+            self.laid_out
+                .write(blobs, window.slots.start * width, &window.fields)?;
         }
         Ok(())
     }
 
-    fn table<'a>(&self, blobs: &mut dyn Blobs, absent: &'a [f64]) -> Result<Table<'a>> {
-        Ok(Table {
-            patients: self.patients.get(blobs)? as usize,
-            id_bytes: self.id_bytes.read(blobs, 0..self.capacity)?,
-            columns: (0..absent.len())
-                .map(|at| self.columns.read(blobs, at..at + 1))
-                .collect::<Result<_>>()?,
+    fn batch<'a>(
+        &self,
+        blobs: &mut dyn Blobs,
+        rows: Range<usize>,
+        absent: &'a [f64],
+    ) -> Result<Batch<'a>> {
+        let stored = self.places.get(blobs)? as usize;
+        let mut columns = Vec::new();
+        for (number, place) in (0..).zip(self.places.read(blobs, 1..1 + stored)?) {
+            if (place as usize) < absent.len() {
+                let bytes = self.offset_of(number, rows.start)..self.offset_of(number, rows.end);
+                columns.push(Column {
+                    place: place as usize,
+                    values: doubles(&self.columns.read(blobs, bytes)?).collect(),
+                });
+            }
+        }
+        Ok(Batch {
+            patients: (self.patients.get(blobs)? as usize).saturating_sub(rows.start),
+            id_bytes: self.id_bytes.read(blobs, rows)?,
+            columns,
             absent,
         })
     }
 
-    fn row_in_each_slot(&self, blobs: &mut dyn Blobs, slots: usize) -> Result<Vec<u32>> {
-        let mut rows = vec![NO_ROW; slots];
-        for (row, slot) in (0..).zip(self.slots(blobs)?) {
-            let place = rows.get_mut(slot as usize);
-            *place.ok_or(Error::State("the link does not fit the charter"))? = row;
-        }
-        Ok(rows)
+    /// In [`Holdings::columns`].
+    fn offset_of(&self, column: usize, row: usize) -> usize {
+        (column * self.capacity + row) * size_of::<f64>()
     }
 }
 
-/// The snapshot, in memory.
-struct Table<'a> {
+/// The fields of some consecutive slots.
+struct Window {
+    slots: Range<usize>,
+    width: usize,
+    fields: Vec<i32>,
+}
+
+impl Window {
+    /// Lays out those of the batch's rows whose slots are in the window.
+    fn fill(
+        &mut self,
+        batch: &Batch,
+        slots: &[u32],
+        make_row: &(impl Fn(Patient, &mut Vec<i32>) + Sync),
+    ) {
+        let mut rows = Vec::from_iter(0..slots.len());
+        rows.retain(|&row| self.slots.contains(&(slots[row] as usize)));
+        let fields_of = |rows: &[usize]| {
+            let mut values = batch.absent.to_vec();
+            let mut fields = Vec::with_capacity(rows.len() * self.width);
+            for &row in rows {
+                make_row(batch.patient(row, &mut values), &mut fields);
+            }
+            fields
+        };
+        let made: Vec<Vec<i32>> = rows.par_chunks(ROWS_IN_A_TASK).map(fields_of).collect();
+        let made = made.iter().flat_map(|fields| fields.chunks(self.width));
+        for (&row, fields) in rows.iter().zip(made) {
+            let start = (slots[row] as usize - self.slots.start) * self.width;
+            self.fields[start..][..self.width].copy_from_slice(fields);
+        }
+    }
+}
+
+/// Some consecutive rows of the snapshot.
+struct Batch<'a> {
+    /// Rows from this one on are padding.
     patients: usize,
     id_bytes: Vec<u8>,
-    columns: Vec<Vec<f64>>,
+    columns: Vec<Column>,
     absent: &'a [f64],
 }
 
-impl Table<'_> {
-    /// A row past the patients is an absent one. `values` is room for its values.
+struct Column {
+    /// Among a patient's values.
+    place: usize,
+    values: Vec<f64>,
+}
+
+impl Batch<'_> {
+    /// A row of padding is an absent patient. `values` is room for its values.
     #[inline]
     fn patient<'v>(&self, row: usize, values: &'v mut [f64]) -> Patient<'v> {
         let is_patient = row < self.patients;
-        let row = row.min(self.id_bytes.len() - 1);
-        for ((value, column), &absent) in values.iter_mut().zip(&self.columns).zip(self.absent) {
+        for column in &self.columns {
             // Read for padding too, or its rows would be quicker by a miss of the cache.
-            let stored = std::hint::black_box(column[row]);
-            *value = if is_patient { stored } else { absent };
+            let stored = std::hint::black_box(column.values[row]);
+            let absent = self.absent[column.place];
+            values[column.place] = if is_patient { stored } else { absent };
         }
         Patient {
             values,

@@ -1,15 +1,18 @@
 //! Turn 0 of `weft step`: what is asked, and the site's data as the session will keep it.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use weft_protocols::codec;
 use weft_protocols::io::{Io, Resumable};
 use weft_protocols::random::{Seed, hash};
-use weft_stats::charter::Charter;
+use weft_stats::charter::{Charter, Excerpt};
 use weft_stats::linkage::{LINK_VERSION, LinkPlan};
 use weft_stats::study::{Plan, ResolvedStudy, Subject};
 use weft_stats::syntax::{canonical, to_base64};
 
+use super::extract::extract;
 use super::holdings::Holdings;
 use super::linking::Linking;
 use super::question::{Question, VALUES_VERSION};
@@ -34,8 +37,8 @@ fn is_link_job(job: &Value) -> bool {
 
 #[derive(Serialize, Deserialize)]
 pub struct StudyJob {
-    /// In canonical form. The session keeps it whatever the site adopts later.
-    charter: String,
+    /// The session keeps it whatever the site adopts later.
+    charter: Excerpt,
     /// Those that take part, unless all do.
     sites: Option<Vec<String>>,
     task: Task,
@@ -68,8 +71,7 @@ impl Task {
 
     /// A stored release replays whatever has been forbidden, or found too large, since. Whether it is one for these
     /// snapshots shows only in the offers, so for an answered study such refusals wait until then.
-    fn study(job: &Value, home: &Home, charter: &Charter) -> Result<Task> {
-        let resolved = ResolvedStudy::new(job, charter)?;
+    fn study(resolved: &ResolvedStudy, home: &Home, charter: &Charter) -> Result<Task> {
         let study = resolved.canonical();
         let subject =
             Subject::of(&json!({"charter": to_base64(&charter.digest()), "study": study}));
@@ -78,7 +80,7 @@ impl Task {
             resolved.check_allowed(charter)?;
         }
         home.check_approved(charter, &study)?;
-        match Plan::new(&resolved, charter) {
+        match Plan::new(resolved, charter) {
             Ok(plan) => Ok(Task::Study {
                 study: canonical(&study),
                 require_overlap: resolved.require_overlap,
@@ -112,28 +114,22 @@ impl Job for StudyJob {
         let charter = &*charter.for_job(job)?;
         // A site that is left out refuses before it looks at anything of its own.
         charter.site(&home.identity.name)?;
-        let task = if is_link_job(job) {
-            Task::link(home, charter)?
+        let (task, columns) = if is_link_job(job) {
+            (Task::link(home, charter)?, BTreeSet::new())
         } else {
-            Task::study(job, home, charter)?
+            let study = ResolvedStudy::new(job, charter)?;
+            (Task::study(&study, home, charter)?, study.columns())
         };
-        let (info, snapshot) = home.snapshot(charter)?;
-        Holdings::new(snapshot.ids.len()).store_snapshot(
-            start.blobs,
-            start.random,
-            &snapshot,
-            info.patients as u32,
-        )?;
-
         let sites = charter.subset();
-        let charter = canonical(charter.whole());
+        let (charter, info) = extract(home, charter, &columns, start.blobs)?;
+
         let versions = [VALUES_VERSION, LINK_VERSION].map(u64::to_le_bytes);
         Ok(Started {
             digest: hash(
                 "weft study",
                 &[
                     versions.as_flattened(),
-                    charter.as_bytes(),
+                    &charter.digest,
                     &codec::encode(&(&sites, &task))?,
                 ],
             ),
@@ -150,7 +146,7 @@ impl Job for StudyJob {
     }
 
     fn run(&self, io: &mut Io, context: &Context) -> Resumable<String> {
-        let whole = Charter::parse(&self.charter)?;
+        let whole = self.charter.charter()?;
         let charter = whole.among(self.sites.as_deref())?.into_owned();
         let session = &Session {
             context,

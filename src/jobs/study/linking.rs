@@ -91,6 +91,9 @@ impl<'a> Linking<'a> {
     /// Returns the link's digest. `stage` is that of the overlaps.
     pub fn link(&self, io: &mut Io, paid: &Paid, stage: Stage) -> Resumable<Digest> {
         paid.count_attempt(io, self.session.context)?;
+        io.step("take ids", |step| {
+            self.session.holdings.store_ids(step, self.session.context)
+        })?;
         let digest = self.align(io, paid)?;
         io.within("overlaps", |io| {
             let opener = Opener::new(
@@ -136,7 +139,8 @@ impl<'a> Linking<'a> {
         let transfers = Transfers::set_up(io, demand.sources(), demand)?;
         io.step("lay out", |step| {
             let holdings = &self.session.holdings;
-            holdings.lay_out(step.blobs, self.plan.slots(), &[], |patient, row| {
+            let slots = holdings.linked_slots(step.blobs, self.plan.slots())?;
+            holdings.lay_out(step.blobs, &slots, &[], |patient, row| {
                 row.push(patient.id_byte.is_some().into())
             })
         })?;

@@ -106,9 +106,9 @@ impl Passes<'_> {
         }
         let absent = rows::absent(&session.home().identity.name, charter);
         let make_row = Plan::rows(fit.as_ref(), study, me);
-        session
-            .holdings
-            .lay_out(step.blobs, self.plan.linkage.slots(), &absent, make_row)?;
+        let holdings = &session.holdings;
+        let slots = holdings.linked_slots(step.blobs, self.plan.linkage.slots())?;
+        holdings.lay_out(step.blobs, &slots, &absent, make_row)?;
         Ok(model)
     }
 }

@@ -215,6 +215,20 @@ impl Column {
         Ok(())
     }
 
+    /// All that the rules ask of a column: its site, and whether it has `absent`.
+    pub(super) fn outline(&self) -> Column {
+        let level = Label("any".into());
+        Column {
+            site: self.site.clone(),
+            bounds: None,
+            absent: self.absent.is_some().then(|| level.clone()),
+            levels: vec![level],
+            missing_codes: vec![],
+            merge: Some(Merge::Agree),
+            event: None,
+        }
+    }
+
     pub fn is_date(&self) -> bool {
         self.bounds.as_ref().is_some_and(|bounds| bounds[0].is_date)
     }

@@ -55,6 +55,9 @@ pub struct Charter {
     /// What [`Charter::among`] cut this one from. Only a whole charter can be read back from its JSON.
     #[serde(skip)]
     pub(super) whole: Option<Arc<Charter>>,
+    /// Set if this is only an [`Excerpt`](super::Excerpt).
+    #[serde(skip)]
+    pub(super) digest_of_whole: Option<Digest>,
 }
 
 impl Charter {
@@ -64,7 +67,10 @@ impl Charter {
     }
 
     pub fn digest(&self) -> Digest {
-        hash("weft charter", &[canonical(self.whole()).as_bytes()])
+        let whole = self.whole();
+        whole
+            .digest_of_whole
+            .unwrap_or_else(|| hash("weft charter", &[canonical(whole).as_bytes()]))
     }
 
     /// The charter's sites that the job leaves out.

@@ -1,13 +1,14 @@
 //! The charter: the pins, the policy and the schema that all parties share.
 //!
 //! `budget`, `column`, `id_parts`, `pin` and `rules` are its parts, and `document` is the whole. The rest work on the
-//! whole: `reading` checks it, `population` and `permission` apply it, `subset` narrows it to a job's
-//! sites, and `changes` compares two.
+//! whole: `reading` checks it, `population` and `permission` apply it, `subset` narrows it to a job's sites and
+//! `excerpt` to a study's columns, and `changes` compares two.
 
 mod budget;
 mod changes;
 mod column;
 mod document;
+mod excerpt;
 mod id_parts;
 mod permission;
 mod pin;
@@ -20,6 +21,7 @@ mod subset;
 pub use budget::{check_delta, check_epsilon};
 pub use column::{Column, Merge, check_bounds};
 pub use document::Charter;
+pub use excerpt::Excerpt;
 pub use id_parts::{IdPart, IdPartType, IdParts, IdRule, MAX_ID_PARTS};
 pub use pin::{Lists, MAX_CAPACITY, Pin};
 pub use reading::MAX_CHARTER_COLUMNS;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Result, require};
 use crate::key::PublicKey;
 
-pub const MAX_CAPACITY: usize = 5_000_000;
+pub const MAX_CAPACITY: usize = 10_000_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

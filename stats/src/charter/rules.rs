@@ -37,14 +37,15 @@ impl Default for Rules {
 }
 
 impl Rules {
+    /// Of the columns and sites in their sets.
+    pub(super) fn names(&self) -> impl Iterator<Item = &String> {
+        let sets = self.only_together.iter().flatten();
+        sets.chain(&self.never_together).flatten()
+    }
+
     /// `is_known` says whether the charter has a column or a site of some name.
     pub(super) fn check(&self, is_known: impl Fn(&str) -> bool) -> Result<()> {
-        let sets = self
-            .only_together
-            .iter()
-            .flatten()
-            .chain(&self.never_together);
-        for name in sets.flatten() {
+        for name in self.names() {
             require!(
                 is_known(name),
                 BadRequest,

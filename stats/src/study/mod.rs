@@ -39,10 +39,10 @@ pub mod written;
 pub use lower::Model;
 pub use plan::{Pass, Plan, Queries};
 pub use release::{Content, FORMAT, Overlap, Release, Subject};
-pub use resolve::{
-    MAX_COLUMNS, MAX_FILTERS, MAX_MODELS, MAX_PARAMETERS, MAX_PARTS, MAX_STATISTICS,
-};
+pub use resolve::{MAX_COLUMNS, MAX_FILTERS, MAX_MODELS, MAX_PARTS, MAX_STATISTICS};
 pub use resolved::{Question, Regression, ResolvedStudy, Statistic, Survival};
-pub use variables::{Axis, Cohort, Feature, MAX_INTERVALS, MAX_SUMS, Term, Transform, Variable};
+pub use variables::{
+    Axis, Cohort, Feature, MAX_INTERVALS, MAX_PARAMETERS, MAX_SUMS, Term, Transform, Variable,
+};
 pub use weft_privacy::allocation::Mechanism;
 pub use written::Study;

@@ -89,5 +89,5 @@ fn parts_make_the_id_of_their_canonical_text_in_the_order_of_their_names() {
     let file = "surname,number,born\nLI,007,19500201\n";
     let (snapshot, _) = read(&charter, file, &Options::default()).unwrap();
     let expected = read_id(IdRule::Text, &["1950-02-01", "7", "li"]).unwrap();
-    assert_eq!(snapshot.ids, [expected.unwrap()]);
+    assert_eq!(snapshot.ids().unwrap(), [expected.unwrap()]);
 }

@@ -51,7 +51,11 @@ pub fn read(
 
 /// The first patient's values, in the order of the columns' names.
 pub fn first_values(snapshot: &Snapshot) -> Vec<Option<f64>> {
-    let values = snapshot.columns.iter().map(|column| column[0]);
+    let values = snapshot
+        .columns()
+        .unwrap()
+        .into_iter()
+        .map(|column| column[0]);
     values
         .map(|value| (!value.is_nan()).then_some(value))
         .collect()

@@ -60,7 +60,7 @@ fn rounded_power(number: &Variable, power: u32) -> Read<i32> {
     let scaled = rows::scaled(number);
     let unit = HALF_STEPS.pow(power.saturating_sub(2));
     Box::new(move |patient| {
-        let steps = (scaled(patient) * HALF_STEPS as f64).round_ties_even() as i64;
+        let steps = i64::from(rows::rounded(scaled(patient) * HALF_STEPS as f64));
         (steps.pow(power) + unit / 2).div_euclid(unit) as i32
     })
 }

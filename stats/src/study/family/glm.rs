@@ -7,7 +7,7 @@
 //! No method here enforces a bound. Whatever they return, `model/bounds.rs` clips y, μ, w and h.
 
 use super::link_function::{LinkFunction, Totals};
-use crate::study::rows::{self, Read};
+use crate::study::rows::{self, Patient, Read};
 use crate::study::variables::{Axis, Variable};
 
 pub trait Glm: Send + Sync {
@@ -38,7 +38,7 @@ pub trait Glm: Send + Sync {
     /// The variable that `read_exposure` reads, at its site, if it reads one.
     fn exposure(&self) -> Option<&Variable>;
 
-    fn read_exposure(&self) -> Read<Exposure>;
+    fn read_exposure(&self) -> ReadExposure;
 
     /// The most that a patient's exposures add up to, in their own units.
     fn greatest_exposure(&self) -> f64;
@@ -53,22 +53,18 @@ pub trait Glm: Send + Sync {
     fn dispersion(&self, totals: &Totals) -> f64;
 }
 
-/// One patient's.
-pub struct Exposure {
-    /// tⱼ, as shares of the greatest exposure.
-    pub by_baseline: Vec<f64>,
-    /// The baseline under which their outcome counts. With none, they count as having had no event.
-    pub outcome_baseline: Option<usize>,
-}
+/// Fills in a patient's tⱼ, one for each baseline, as shares of the greatest exposure. Returns the baseline under which
+/// their outcome counts. With none, they count as having had no event.
+pub type ReadExposure = Box<dyn Fn(Patient, &mut [f64]) -> Option<usize> + Send + Sync>;
 
-impl Exposure {
-    /// To a model's only baseline, its intercept.
-    pub(super) fn single(share: f64) -> Exposure {
-        Exposure {
-            by_baseline: vec![share],
-            outcome_baseline: Some(0),
-        }
-    }
+/// To a model's only baseline, its intercept.
+pub(super) fn single_exposure(
+    share: impl Fn(Patient) -> f64 + Send + Sync + 'static,
+) -> ReadExposure {
+    Box::new(move |patient, by_baseline| {
+        by_baseline.fill(share(patient));
+        Some(0)
+    })
 }
 
 /// The most that the squared length of h can be, as `model/bounds.rs` enforces it.

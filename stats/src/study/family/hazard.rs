@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use super::definition::{Definition, Family, Method};
 use super::fields::Fields;
-use super::glm::{CountedLevels, Exposure, FeatureNorms, Glm, OutcomeSpread, read_second_level};
+use super::glm::{
+    CountedLevels, FeatureNorms, Glm, OutcomeSpread, ReadExposure, read_second_level,
+};
 use super::link_function::{LinkFunction, Log, Totals};
 use crate::error::{Result, error, require};
 use crate::point::Point;
@@ -131,27 +133,23 @@ impl Glm for Hazard {
         Some(&self.time)
     }
 
-    fn read_exposure(&self) -> Read<Exposure> {
+    fn read_exposure(&self) -> ReadExposure {
         let site = self.time.site();
         let breaks = self.breaks();
         let greatest = self.greatest_exposure();
         let time = rows::value(&self.time, site);
         let half_interval = rows::cell(&Axis::Time(self.time.clone()), site);
         let cut = rows::cell(&Axis::Cut(self.time.clone()), site);
-        Box::new(move |patient| {
+        Box::new(move |patient, by_baseline| {
             // `max` takes a missing time to the start.
             let time = time(patient).max(breaks[0]);
-            let by_baseline: Vec<f64> = breaks
-                .windows(2)
-                .map(|ends| (time.clamp(ends[0], ends[1]) - ends[0]) / greatest)
-                .collect();
+            for (exposure, ends) in by_baseline.iter_mut().zip(breaks.windows(2)) {
+                *exposure = (time.clamp(ends[0], ends[1]) - ends[0]) / greatest;
+            }
             let interval = half_interval(patient).unwrap_or(usize::MAX) / 2;
             let is_observed =
                 (interval < by_baseline.len()) & (cut(patient) == Some(Axis::NOT_CUT));
-            Exposure {
-                by_baseline,
-                outcome_baseline: is_observed.then_some(interval),
-            }
+            is_observed.then_some(interval)
         })
     }
 

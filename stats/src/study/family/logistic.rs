@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use super::definition::{Definition, Family, Method};
 use super::fields::{Fields, check_binary};
-use super::glm::{CountedLevels, Exposure, FeatureNorms, Glm, OutcomeSpread, read_second_level};
+use super::glm::{
+    CountedLevels, FeatureNorms, Glm, OutcomeSpread, ReadExposure, read_second_level,
+    single_exposure,
+};
 use super::link_function::{LinkFunction, Logit, Totals};
 use crate::error::Result;
 use crate::study::rows::Read;
@@ -89,8 +92,8 @@ impl Glm for Logistic {
         None
     }
 
-    fn read_exposure(&self) -> Read<Exposure> {
-        Box::new(|_| Exposure::single(1.0))
+    fn read_exposure(&self) -> ReadExposure {
+        single_exposure(|_| 1.0)
     }
 
     fn greatest_exposure(&self) -> f64 {

@@ -12,7 +12,7 @@ mod poisson;
 
 pub use definition::{Definition, Family, Method};
 pub use fields::Fields;
-pub use glm::{CountedLevels, Exposure, FeatureNorms, Glm, OutcomeSpread};
+pub use glm::{CountedLevels, FeatureNorms, Glm, OutcomeSpread, ReadExposure};
 pub use link_function::{Anchor, LinkFunction, NullModel, Total, Totals};
 
 const FAMILIES: &[Definition] = &[

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::definition::{Definition, Family, Method};
 use super::fields::Fields;
-use super::glm::{CountedLevels, Exposure, FeatureNorms, Glm, OutcomeSpread};
+use super::glm::{CountedLevels, FeatureNorms, Glm, OutcomeSpread, ReadExposure, single_exposure};
 use super::link_function::{LinkFunction, Log, Totals};
 use crate::error::{Result, require};
 use crate::query::MEAN_STEPS;
@@ -136,13 +136,13 @@ impl Glm for Poisson {
         self.exposure.as_ref()
     }
 
-    fn read_exposure(&self) -> Read<Exposure> {
+    fn read_exposure(&self) -> ReadExposure {
         let Some(exposure) = &self.exposure else {
-            return Box::new(|_| Exposure::single(1.0));
+            return single_exposure(|_| 1.0);
         };
         let amount = read_amount(exposure);
         let greatest = self.greatest_exposure();
-        Box::new(move |patient| Exposure::single(amount(patient) / greatest))
+        single_exposure(move |patient| amount(patient) / greatest)
     }
 
     fn greatest_exposure(&self) -> f64 {

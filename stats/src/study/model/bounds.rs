@@ -13,6 +13,7 @@ use std::hint::select_unpredictable;
 
 use crate::matrix::dot;
 use crate::study::family::FeatureNorms;
+use crate::study::rows::rounded;
 
 /// Rounding lengthens a vector of p entries by at most √p/2, which is under 1% of any site's radius. So the second of
 /// these always fits, and the third is to spare.
@@ -38,40 +39,36 @@ impl Radii {
 
 /// A value as an integer from 0 to `steps`, which stands for `cap`.
 pub fn in_steps(value: f64, cap: f64, steps: i64) -> i32 {
-    ((value / cap * steps as f64).round_ties_even() as i32).clamp(0, steps as i32)
+    rounded(value / cap * steps as f64).clamp(0, steps as i32)
 }
 
 /// Rounds a vector, shortened if need be, to integers whose length is at most `radius`. Only the check in integers
 /// decides that: the result is the longest candidate that passes it, or else zero.
-pub fn clip(vector: &[f64], radius: i64) -> Vec<i32> {
+pub fn clip(vector: &[f64], radius: i64, clipped: &mut [i32]) {
     let scale = (radius as f64 / dot(vector, vector).sqrt()).min(1.0);
-    let mut clipped = vec![0; vector.len()];
+    clipped.fill(0);
     for shortening in SHORTENINGS.into_iter().rev() {
-        let rounded = vector
+        let candidate = vector
             .iter()
-            .map(|value| (value * (scale * shortening)).round_ties_even() as i32);
-        let squared_length: i128 = rounded.clone().map(|value| i128::from(value).pow(2)).sum();
-        let fits = squared_length <= i128::from(radius).pow(2);
-        for (kept, value) in clipped.iter_mut().zip(rounded) {
+            .map(|value| rounded(value * (scale * shortening)));
+        let square = |value: i32| i128::from(i64::from(value).pow(2));
+        let fits = candidate.clone().map(square).sum::<i128>() <= i128::from(radius).pow(2);
+        for (kept, value) in clipped.iter_mut().zip(candidate) {
             *kept = select_unpredictable(fits, value, *kept);
         }
     }
-    clipped
 }
 
 /// Whole parts of `total` in proportion to `weights`. None is negative, and they add up to no more than it.
-pub fn share_out(weights: &[f64], total: i64) -> Vec<i32> {
+pub fn share_out(weights: &[f64], total: i64) -> impl Iterator<Item = i32> {
     let all_weight: f64 = weights.iter().sum();
     let mut weight_so_far = 0.0;
     let mut given = 0;
-    let mut parts = Vec::with_capacity(weights.len());
-    for weight in weights {
+    weights.iter().map(move |weight| {
         weight_so_far += weight;
         let due = in_steps(weight_so_far, all_weight, total).max(given);
-        parts.push(due - given);
-        given = due;
-    }
-    parts
+        due - std::mem::replace(&mut given, due)
+    })
 }
 
 #[cfg(test)]
@@ -87,6 +84,12 @@ mod tests {
         prop_oneof![4 => -600.0..600.0, 1 => proptest::num::f64::ANY]
     }
 
+    fn clipped(vector: &[f64], radius: i64) -> Vec<i32> {
+        let mut clipped = vec![i32::MAX; vector.len()];
+        clip(vector, radius, &mut clipped);
+        clipped
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig {
             cases: 2000,
@@ -97,11 +100,11 @@ mod tests {
 
         #[test]
         fn no_float_gets_past_a_bound(floats in vec(any_float(), 2..12), bound in 0i64..512) {
-            let clipped = clip(&floats, bound);
+            let clipped = clipped(&floats, bound);
             let squared_length: i64 = clipped.iter().map(|&it| i64::from(it).pow(2)).sum();
             prop_assert!(squared_length <= bound * bound);
 
-            let parts = share_out(&floats, bound);
+            let parts = Vec::from_iter(share_out(&floats, bound));
             prop_assert!(parts.iter().all(|&part| part >= 0));
             prop_assert!(i64::from(parts.iter().sum::<i32>()) <= bound);
 
@@ -112,7 +115,7 @@ mod tests {
         fn clipping_keeps_a_vectors_direction(vector in vec(-600.0..600.0f64, 1..12)) {
             let radius = 200.0;
             let length = vector.iter().map(|it| it * it).sum::<f64>().sqrt();
-            for (&clipped, value) in clip(&vector, radius as i64).iter().zip(&vector) {
+            for (&clipped, value) in clipped(&vector, radius as i64).iter().zip(&vector) {
                 let ideal = value * radius / length.max(radius);
                 prop_assert!((f64::from(clipped) - ideal).abs() <= 0.5 + 0.011 * ideal.abs());
             }

@@ -9,9 +9,9 @@ use super::design::Design;
 use super::schedule::State;
 use super::table::{self, LEFT_OUT_PART};
 use crate::matrix::dot;
-use crate::study::family::Exposure;
+use crate::study::family::ReadExposure;
 use crate::study::rows::{self, Patient, Read, RowMaker};
-use crate::study::variables::{Axis, Feature};
+use crate::study::variables::{Axis, Feature, MAX_PARAMETERS};
 
 /// The places of the fields in a row. It starts with four gates, each of which is `SHUT` unless it says otherwise.
 pub mod field {
@@ -32,6 +32,10 @@ pub mod field {
 
 pub const OPEN: i32 = 0;
 const SHUT: i32 = -1;
+
+/// For a patient's features or exposures. It is on the stack, since a registry has millions of patients.
+type Room = [f64; MAX_PARAMETERS];
+const ROOM: Room = [0.0; MAX_PARAMETERS];
 
 /// `is_shown` leaves out more patients than the design does.
 pub fn maker(design: &Design, state: &State, site: Site, is_shown: Read<bool>) -> RowMaker {
@@ -59,18 +63,22 @@ struct RowReader {
 
 impl RowReader {
     fn append(&self, patient: Patient, row: &mut Vec<i32>) {
-        let centred = self.slopes.centred(patient);
-        let mut predictor = dot(&centred, &self.slopes.coefficients);
+        let mut for_slopes = ROOM;
+        let mut for_baselines = ROOM;
+        let centred = self.slopes.centred(patient, &mut for_slopes);
+        let mut predictor = dot(centred, &self.slopes.coefficients);
         let mut included = (self.included)(patient);
         let mut baseline = OPEN;
-        let mut baseline_features = vec![];
+        let start = row.len();
+        row.extend([0; field::FEATURES]);
         if let Some(reader) = &self.baselines {
-            let own = reader.read(patient);
+            let own = reader.read(patient, &mut for_baselines);
             predictor = predictor + own.predictor - reader.table_start;
             included &= own.is_included;
             baseline = own.outcome_baseline.map_or(SHUT, |it| it as i32);
-            baseline_features = own.features;
+            row.extend(share_out(own.expected, reader.radius));
         }
+        self.slopes.append_clipped(centred, row);
         let baseline = select_unpredictable(included, baseline, SHUT);
         let dither = if self.dithers {
             patient.id_byte.unwrap_or_default()
@@ -78,7 +86,7 @@ impl RowReader {
             0
         };
 
-        let mut header = [0; field::FEATURES];
+        let header = &mut row[start..];
         header[field::ALWAYS] = OPEN;
         header[field::INCLUDED] = select_unpredictable(included, OPEN, SHUT);
         header[field::OBSERVED] = baseline.min(OPEN);
@@ -86,9 +94,6 @@ impl RowReader {
         header[field::PREDICTOR] =
             select_unpredictable(included, table::part(predictor, dither), LEFT_OUT_PART);
         header[field::OUTCOME] = self.outcome.as_ref().map_or(0, |read| read(patient));
-        row.extend(header);
-        row.extend(baseline_features);
-        row.extend(self.slopes.clipped(&centred));
     }
 }
 
@@ -131,18 +136,31 @@ impl SlopeReader {
     }
 
     /// z − centre. The linear predictor takes it whole, so that clipping adds no bias.
-    fn centred(&self, patient: Patient) -> Vec<f64> {
+    fn centred<'a>(&self, patient: Patient, room: &'a mut Room) -> &'a [f64] {
         let each = self.features.iter().zip(&self.centre);
-        each.map(|(feature, centre)| feature(patient) - centre)
-            .collect()
+        fill(
+            room,
+            each.map(|(feature, centre)| feature(patient) - centre),
+        )
     }
 
     /// h = W·(z − centre) in integers, within the site's radius.
-    fn clipped(&self, centred: &[f64]) -> Vec<i32> {
+    fn append_clipped(&self, centred: &[f64], row: &mut Vec<i32>) {
+        let mut room = ROOM;
         let in_steps = |row: &Vec<f64>| self.steps_per_deviation * dot(row, centred);
-        let whitened: Vec<f64> = self.whitening.iter().map(in_steps).collect();
-        clip(&whitened, self.radius)
+        let whitened = fill(&mut room, self.whitening.iter().map(in_steps));
+        let start = row.len();
+        row.resize(start + whitened.len(), 0);
+        clip(whitened, self.radius, &mut row[start..]);
     }
+}
+
+fn fill(room: &mut Room, values: impl ExactSizeIterator<Item = f64>) -> &[f64] {
+    let filled = &mut room[..values.len()];
+    for (place, value) in filled.iter_mut().zip(values) {
+        *place = value;
+    }
+    filled
 }
 
 /// z, in [−1, 1].
@@ -166,7 +184,7 @@ fn read_feature(feature: &Feature) -> Read<f64> {
 }
 
 struct BaselineReader {
-    exposure: Read<Exposure>,
+    exposure: ReadExposure,
     counts_unexposed: bool,
     /// e^αⱼ.
     rates: Vec<f64>,
@@ -175,11 +193,11 @@ struct BaselineReader {
     table_start: f64,
 }
 
-struct Baselines {
+struct Baselines<'a> {
     /// ln Σ tⱼ·e^αⱼ.
     predictor: f64,
-    /// The radius, shared in proportion to the terms of that sum.
-    features: Vec<i32>,
+    /// The terms of that sum. The features are the radius, shared in proportion to them.
+    expected: &'a [f64],
     outcome_baseline: Option<usize>,
     is_included: bool,
 }
@@ -201,18 +219,21 @@ impl BaselineReader {
         }
     }
 
-    fn read(&self, patient: Patient) -> Baselines {
-        let exposure = (self.exposure)(patient);
-        let each = exposure.by_baseline.iter().zip(&self.rates);
-        let expected: Vec<f64> = each.map(|(exposure, rate)| exposure * rate).collect();
-        let total: f64 = expected.iter().sum();
+    fn read<'a>(&self, patient: Patient, room: &'a mut Room) -> Baselines<'a> {
+        let by_baseline = &mut room[..self.rates.len()];
+        let outcome_baseline = (self.exposure)(patient, by_baseline);
+        // Not by what is expected: who is included must not follow the coefficients.
+        let is_exposed = by_baseline.iter().sum::<f64>() > 0.0;
+        for (exposure, rate) in by_baseline.iter_mut().zip(&self.rates) {
+            *exposure *= rate;
+        }
+        let total: f64 = by_baseline.iter().sum();
         Baselines {
             // The logarithm of zero would return early. This one is as far below the table.
             predictor: libm::log(total.max(f64::MIN_POSITIVE)),
-            features: share_out(&expected, self.radius),
-            outcome_baseline: exposure.outcome_baseline,
-            // Not by `total`: who is included must not follow the coefficients.
-            is_included: (exposure.by_baseline.iter().sum::<f64>() > 0.0) | self.counts_unexposed,
+            expected: by_baseline,
+            outcome_baseline,
+            is_included: is_exposed | self.counts_unexposed,
         }
     }
 }

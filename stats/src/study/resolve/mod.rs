@@ -12,7 +12,6 @@ mod study;
 mod variable;
 
 pub use filter::MAX_FILTERS;
-pub use regression::MAX_PARAMETERS;
 pub use size::{MAX_MODELS, MAX_PARTS};
 pub use statistic::MAX_COLUMNS;
 pub use study::MAX_STATISTICS;

@@ -4,11 +4,8 @@ use super::variable::Variables;
 use crate::error::{Result, error, require};
 use crate::study::family::Fields;
 use crate::study::resolved::Regression;
-use crate::study::variables::Term;
+use crate::study::variables::{MAX_PARAMETERS, Term};
 use crate::study::written::{self, FamilyName};
-
-/// Coefficients of a regression, with the intercept or the intervals.
-pub const MAX_PARAMETERS: usize = 40;
 
 pub fn resolve(written: &written::Regression, variables: &Variables) -> Result<Regression> {
     let FamilyName(definition) = written.family;

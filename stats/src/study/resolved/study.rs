@@ -1,6 +1,7 @@
 //! A whole study, with what it needs of the charter.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use weft_privacy::accounting::Privacy;
 use weft_privacy::decimal::Decimal;
@@ -10,7 +11,7 @@ use weft_protocols::machine::Coarsening;
 use super::statistic::Statistic;
 use crate::charter::Charter;
 use crate::error::Result;
-use crate::study::variables::Scope;
+use crate::study::variables::{Scope, Variable};
 
 /// [`Study::resolve`](crate::study::Study::resolve) makes one.
 #[derive(Clone, Debug)]
@@ -38,6 +39,17 @@ impl ResolvedStudy {
     pub fn involves(&self, site: Site) -> bool {
         let involves = |it: &Statistic| self.scope.involves(site, &it.question.cohort());
         self.statistics.iter().any(involves)
+    }
+
+    /// The names of those that its statistics and filters read.
+    pub fn columns(&self) -> BTreeSet<String> {
+        let asked = self
+            .statistics
+            .iter()
+            .flat_map(|it| it.question.variables());
+        let filtered = self.scope.filters.iter().map(|filter| &filter.variable);
+        let columns = asked.chain(filtered).flat_map(Variable::columns);
+        columns.map(|column| column.name.clone()).collect()
     }
 
     /// Whether `min_count` suppresses small counts, and with them the sums over their cells.

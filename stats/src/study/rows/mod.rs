@@ -8,11 +8,13 @@
 mod cells;
 mod inclusion;
 mod patient;
+mod rounding;
 mod stored;
 mod values;
 
 pub(super) use cells::{cell, is_among};
 pub(super) use inclusion::{all, included};
 pub use patient::{Patient, Read, RowMaker, absent};
+pub(super) use rounding::rounded;
 pub use stored::Bounds;
 pub(super) use values::{scaled, value};

@@ -11,10 +11,10 @@ pub struct Patient<'a> {
 }
 
 /// Works something out from one site's record of a patient.
-pub type Read<T> = Box<dyn Fn(Patient) -> T>;
+pub type Read<T> = Box<dyn Fn(Patient) -> T + Send + Sync>;
 
-/// Appends a patient's row.
-pub type RowMaker = Box<dyn Fn(Patient, &mut Vec<i32>)>;
+/// Appends a patient's row, which has the same length for all. It allocates nothing else.
+pub type RowMaker = Box<dyn Fn(Patient, &mut Vec<i32>) + Send + Sync>;
 
 /// The values of a patient whom the site doesn't have.
 pub fn absent(site: &str, charter: &Charter) -> Vec<f64> {

@@ -19,6 +19,6 @@ pub use column::Column;
 pub use filter::{Condition, Filter};
 pub use roles::{MAX_INTERVALS, check_categorical, check_follow_up, check_numeric};
 pub use scope::{Member, Scope};
-pub use terms::{Feature, Term};
+pub use terms::{Feature, MAX_PARAMETERS, Term};
 pub use variable::{MAX_SUMS, Scale, Since, Transform, Variable};
 pub use words::{clause, list_of, listed};

@@ -4,6 +4,9 @@ use weft_protocols::Site;
 
 use super::variable::Variable;
 
+/// Coefficients of a regression, with the intercept or the intervals.
+pub const MAX_PARAMETERS: usize = 40;
+
 #[derive(Clone, Debug)]
 pub enum Term {
     Number(Variable),

@@ -1,0 +1,69 @@
+//! A charter without the columns that a study doesn't use, so that they cost its turns nothing.
+//!
+//! For that study it answers as the whole does, digest and rules included. The rules look at unused columns too, but
+//! only at their names, their sites and whether they have `absent`. So those that a rule names stay in outline, and of
+//! the others one of each kind at each site. An excerpt has no site's schema.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::column::Column;
+use super::document::Charter;
+use crate::error::{Result, error};
+use crate::key::Digest;
+use crate::syntax::canonical;
+
+#[derive(Serialize, Deserialize)]
+pub struct Excerpt {
+    json: String,
+    /// Of the whole charter.
+    pub digest: Digest,
+}
+
+impl Excerpt {
+    pub fn new(charter: &Charter, used: &BTreeSet<String>) -> Excerpt {
+        let whole = charter.whole();
+        let charter = Charter {
+            name: whole.name.clone(),
+            compute: whole.compute.clone(),
+            population: whole.population.clone(),
+            ids: whole.ids,
+            id_parts: whole.id_parts.clone(),
+            sites: whole.sites.clone(),
+            privacy: whole.privacy.clone(),
+            columns: columns_that_matter(whole, used),
+            rules: whole.rules.clone(),
+            whole: None,
+            digest_of_whole: None,
+        };
+        Excerpt {
+            json: canonical(&charter),
+            digest: whole.digest(),
+        }
+    }
+
+    /// The whole has been checked, so this is not.
+    pub fn charter(&self) -> Result<Charter> {
+        let charter = serde_json::from_str(&self.json)
+            .map_err(|cause| error!(CorruptState, "the session's charter is damaged: {cause}"))?;
+        Ok(Charter {
+            digest_of_whole: Some(self.digest),
+            ..charter
+        })
+    }
+}
+
+fn columns_that_matter(whole: &Charter, used: &BTreeSet<String>) -> BTreeMap<String, Column> {
+    let named: BTreeSet<&String> = whole.rules.names().collect();
+    let mut kinds = BTreeSet::new();
+    let mut columns = BTreeMap::new();
+    for (name, column) in &whole.columns {
+        if used.contains(name) {
+            columns.insert(name.clone(), column.clone());
+        } else if named.contains(name) || kinds.insert((&column.site, column.absent().is_some())) {
+            columns.insert(name.clone(), column.outline());
+        }
+    }
+    columns
+}
