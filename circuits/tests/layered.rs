@@ -245,7 +245,8 @@ fn samplers_give_the_garbled_circuits_draws_from_the_same_bits() {
         let sampler = Sampler::new(&noise, 100, 64).unwrap();
         let draws = |builder: &mut Builder| -> Vec<Wire> {
             let value = Int::new(builder.joint_random(20), true);
-            let noisy = sampler.add_to(builder, &value);
+            let draw = sampler.draw(builder);
+            let noisy = builder.add(&value, &draw);
             [noisy.low_bits(64), sampler.draw(builder).low_bits(64)].concat()
         };
         let shallow = Layered::build(draws);

@@ -15,7 +15,8 @@ use weft_circuits::noise::{Noise, Sampler};
 use weft_circuits::{Range, Rounding};
 use weft_protocols::io::{Io, Resumable};
 use weft_protocols::machine::{
-    Bounds, Coarsening, Compiler, Machine, Program, Recipients, Source, Value, Vector,
+    Bounds, Coarsening, Compiler, Draws, Machine, Program, Recipients, Source, Value, Vector,
+    Wanted,
 };
 use weft_protocols::ot::SoftSpoken;
 use weft_protocols::pair::{Sources, Transfers};
@@ -513,27 +514,22 @@ fn every_gadget_is_exact_on_shares() {
 #[test]
 fn a_deep_circuit_is_garbled_beside_shallow_ones_on_shares() {
     let mut case = Case::new(63);
-    let sampler = Sampler::new(
-        &Noise::Laplace {
-            scale: BigRational::from_integer(1.into()),
-        },
-        2,
-        64,
-    )
-    .unwrap();
     let coarsening = Coarsening {
         min_count: 10,
         band: 5,
     };
-    let [counts, _] = case
-        .compiler
-        .privatise(2, &Range::new(0, 1 << 30), sampler, coarsening);
+    let [counts, noise] = [Range::new(0, 1 << 30), Range::new(-64, 63)]
+        .map(|range| case.compiler.shares_in(Ring::new(32), 2, range));
+    case.compiler
+        .privatise(&counts, &noise, coarsening, Ring::new(32));
     for site in [0, 1] {
-        case.stored.push(Stored {
-            site,
-            vector: counts,
-            residues: vec![0; 8],
-        });
+        for vector in [counts.vector, noise.vector] {
+            case.stored.push(Stored {
+                site,
+                vector,
+                residues: vec![0; 8],
+            });
+        }
     }
     let xs = integers((-1000..1000).map(|x| x << 52));
     case.expect_comparisons(&xs, &Vec::from_iter(xs.iter().rev().cloned()));
@@ -541,47 +537,84 @@ fn a_deep_circuit_is_garbled_beside_shallow_ones_on_shares() {
     assert!((15..30).contains(&rounds), "{rounds} rounds");
 }
 
-/// Noise of a sum that the sites store, opened to the first. The sums are both ends of their range, and between.
-fn privatised(noise: &Noise, length: usize) -> (bool, Vec<i64>) {
-    let range = Range::new(-50_000, 70_000);
-    let mut compiler = Compiler::new(Ring::new(64));
-    let sampler = Sampler::new(noise, 1000, 64).unwrap();
-    let [exact, noisy] = compiler.privatise(length, &range, sampler, Coarsening::NONE);
-    let program = compiler.finish(vec![(noisy, Recipients::Sites(vec![0]))]);
-    let masks = Vec::from_iter((0..length as u64).map(|at| at * 987_654_321));
-    let sums = [-50_000i64, 70_000, 0, 69_000, -49_000].into_iter().cycle();
-    let masked = Vec::from_iter(
-        sums.zip(&masks)
-            .map(|(sum, mask)| sum.cast_unsigned().wrapping_sub(*mask)),
-    );
-    let ring = program.ring(exact);
-    let stored = [(0, masks), (1, masked)].map(|(site, shares)| Stored {
-        site,
-        vector: exact,
-        residues: ring.encode(&shares),
+/// Each batch's draws, from the pair's shares.
+fn drawn(draws: &Draws, wanted: &[Wanted], seed: u8) -> Vec<Vec<i128>> {
+    let outcome = run(2, 3 << 20, seed.into(), |io| {
+        let demand = draws.program().demand();
+        let transfers = Transfers::set_up(io, demand.sources(), demand)?.unwrap();
+        let me = transfers.me();
+        let scope = io.scope().child("draws");
+        draws.run(io, transfers, &scope, &NOISE_KEYS[me.index()])?;
+        io.step("read", |step| {
+            let shares = (0..wanted.len()).map(|at| draws.shares(step.blobs, &scope, me, at));
+            shares.collect::<Result<Vec<_>>>()
+        })
     });
-    let outcome = run(2, 3 << 20, 1, |io| {
-        run_at_a_site(io, &program, program.demand().sources(), &stored)
-    });
-    let opened = &outcome.results[0].as_ref().unwrap()[0];
-    (is_on_shares(&program), program.output_values(opened))
+    let values = |(at, Wanted { ring, .. }): (usize, &Wanted)| {
+        let sum = ring.add(&outcome.results[0][at], &outcome.results[1][at]);
+        Vec::from_iter(ring.decode::<u128>(&sum).into_iter().map(u128::cast_signed))
+    };
+    wanted.iter().enumerate().map(values).collect()
+}
+
+const NOISE_KEYS: [[u8; 32]; 2] = [[1; 32], [2; 32]];
+
+fn wanted(noise: Noise, length: usize, bits: usize) -> Wanted {
+    Wanted {
+        sampler: Sampler::new(&noise, 4000, 64).unwrap(),
+        length,
+        ring: Ring::new(bits),
+    }
+}
+
+fn gaussian(sigma: u64) -> Noise {
+    Noise::Gaussian {
+        sigma: BigRational::from_integer(sigma.into()),
+    }
 }
 
 #[test]
-fn noise_on_shares_is_the_garbled_noise() {
-    let wide = BigRational::from_integer(1400.into());
-    for noise in [
-        Noise::Laplace {
-            scale: wide.clone(),
-        },
-        Noise::Gaussian { sigma: wide },
-    ] {
-        let (few_are_on_shares, few) = privatised(&noise, 40);
-        let (many_are_on_shares, many) = privatised(&noise, 1000);
-        assert!(many_are_on_shares && !few_are_on_shares);
-        assert_eq!(few, many[..40]);
-        assert!(few.contains(&-50_000) && few.contains(&70_000) && !few.contains(&0));
+fn draws_are_the_same_garbled_on_shares_and_in_the_clear() {
+    let laplace = Noise::Laplace {
+        scale: BigRational::from_integer((1u64 << 56).into()),
+    };
+    let narrowest = Noise::Gaussian {
+        sigma: BigRational::new(1.into(), 100.into()),
+    };
+    for (length, is_shared) in [(1, false), (150, true)] {
+        let batches = [
+            wanted(gaussian(1400), length, 18),
+            wanted(laplace.clone(), length, 70),
+            wanted(gaussian(1 << 40), 2, 64),
+            wanted(gaussian(3), 1, 7),
+            wanted(narrowest.clone(), 1, 1),
+            wanted(gaussian(1400), 3, 41),
+        ];
+        let draws = Draws::new(&batches);
+        assert_eq!(is_on_shares(draws.program()), is_shared);
+        let in_clear = (0..batches.len()).map(|at| draws.in_clear(at, &NOISE_KEYS).unwrap());
+        let in_clear = Vec::from_iter(in_clear);
+        for session in [1, 2] {
+            assert_eq!(drawn(&draws, &batches, session), in_clear);
+        }
     }
+}
+
+/// Two batches take their lower terms from one vector. If they shared an element, their low bits would agree.
+#[test]
+fn draws_that_share_a_table_are_gaussian_and_independent() {
+    let draws = Draws::new(&[90, 300].map(|sigma| wanted(gaussian(sigma), 2000, 20)));
+    let [narrow, wide] = [0, 1].map(|at| draws.in_clear(at, &NOISE_KEYS).unwrap());
+    for (values, sigma) in [(&narrow, 90.0f64), (&wide, 300.0)] {
+        let values = Vec::from_iter(values.iter().map(|&value| BigInt::from(value)));
+        let statistic = chi_square(&values, |k| (-k * k / (2.0 * sigma * sigma)).exp());
+        // With 19 degrees of freedom, chance exceeds this once in a million.
+        assert!(statistic < 64.0, "{statistic} at {sigma}");
+    }
+    let pairs = narrow.iter().zip(&wide);
+    let agreeing = pairs.filter(|&(a, b)| (a - b) % 8 == 0).count();
+    // Five standard deviations about 250.
+    assert!((176..=324).contains(&agreeing), "{agreeing}");
 }
 
 /// Pearson's statistic over 20 bins of about equal mass.

@@ -42,10 +42,9 @@ impl EpochSecret {
         EpochSecret(Zeroizing::new(secret))
     }
 
-    /// For one pass of the release or the linkage that has the identity `id`.
-    pub fn noise_key(&self, id: &Digest, pass: usize) -> Seed {
-        let pass: Digest = hash("weft pass", &[id, &(pass as u64).to_le_bytes()]);
-        hash("weft release noise", &[&*self.0, &pass])
+    /// For the release or the linkage that has the identity `id`.
+    pub fn noise_key(&self, id: &Digest) -> Seed {
+        hash("weft study noise", &[&*self.0, id])
     }
 
     /// For the dummy ids of a linkage.

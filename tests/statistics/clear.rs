@@ -20,8 +20,8 @@ fn seed(site: usize) -> [u8; 32] {
     [site as u8 + 1; 32]
 }
 
-fn noise_keys(release: &Digest, pass: usize) -> NoiseKeys {
-    [0, 1].map(|site| EpochSecret::new(seed(site)).noise_key(release, pass))
+fn noise_keys(release: &Digest) -> NoiseKeys {
+    [0, 1].map(|site| EpochSecret::new(seed(site)).noise_key(release))
 }
 
 pub fn release_id(seed: usize) -> Digest {
@@ -87,16 +87,14 @@ impl<'a> Clear<'a> {
             .collect()
     }
 
-    /// What the pass's circuits open, with the noise of the release `id`.
+    /// What the pass opens, with the noise of the release `id`.
     pub fn open(&self, pass: usize, id: &Digest, sums: &[i64]) -> Vec<i64> {
-        self.engine.open(pass, sums, &noise_keys(id, pass)).unwrap()
+        self.engine.open(pass, sums, &noise_keys(id)).unwrap()
     }
 
     /// All that the passes open.
     pub fn run(&self, people: &[&Person], id: &Digest) -> Vec<i64> {
-        self.engine
-            .run(people, |pass| noise_keys(id, pass))
-            .unwrap()
+        self.engine.run(people, &noise_keys(id)).unwrap()
     }
 
     pub fn content(&self, opened: &[i64]) -> Content {
@@ -164,7 +162,7 @@ fn records_and_sums_that_do_not_fit_the_study_are_refused() {
     let clear = Clear::new(&charter, &json!({"statistics": [{"type": "count"}]}));
     let refusal = |records| {
         let person = Person { id: 0, records };
-        let outcome = clear.engine.run(&[&person], |_| [[0; 32]; 2]);
+        let outcome = clear.engine.run(&[&person], &[[0; 32]; 2]);
         outcome.unwrap_err().message
     };
     assert!(refusal(vec![Some(vec![0.5])]).contains("each of the 2 sites"));

@@ -11,7 +11,7 @@ use crate::integer::Int;
 
 /// A draw picks a column and a number below `2^precision`. Below the column's threshold the outcome is the column,
 /// otherwise its alias. The number of columns is a power of two.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct AliasTable {
     pub precision: usize,
     pub thresholds: Vec<BigInt>,

@@ -108,6 +108,12 @@ fn terms(tables: &[AliasTable], levels: usize) -> impl Iterator<Item = &AliasTab
     (0..=levels).map(|level| &tables[level.min(1)])
 }
 
+/// For each table, how far each of its terms is shifted in a draw.
+pub(super) fn shifts(levels: usize) -> [Vec<usize>; 2] {
+    let of_levels = (0..levels).map(|level| level * LEVEL_SHIFT);
+    [vec![levels * LEVEL_SHIFT], of_levels.collect()]
+}
+
 /// Numbers that add up to one draw.
 pub(super) fn addends(tables: &[AliasTable], levels: usize, builder: &mut Builder) -> Vec<Int> {
     let mut addends: Vec<Int> = Vec::new();

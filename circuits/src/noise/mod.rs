@@ -13,4 +13,4 @@ mod sampler;
 pub use alias::AliasTable;
 pub use distribution::Noise;
 pub use interval::{Interval, power_of_half, ratio};
-pub use sampler::{DEFAULT_DISTANCE_BITS, MAX_DISTANCE_BITS, NoiseError, Sampler, Shape};
+pub use sampler::{DEFAULT_DISTANCE_BITS, MAX_DISTANCE_BITS, NoiseError, Sampler, Shape, Term};

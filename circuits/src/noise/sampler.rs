@@ -8,7 +8,7 @@ use super::alias::AliasTable;
 use super::distribution::Noise;
 use super::interval::power_of_half;
 use super::{gaussian, laplace};
-use crate::builder::{Builder, Goal};
+use crate::builder::Builder;
 use crate::circuit::Party;
 use crate::integer::Int;
 use crate::range::Range;
@@ -29,7 +29,7 @@ pub enum NoiseError {
     Distance,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Shape {
     /// Each table gives some digits: the sign first, then the magnitude's from the least significant.
     Laplace,
@@ -43,6 +43,12 @@ pub struct Sampler {
     pub tables: Vec<AliasTable>,
     /// An upper bound on the total variation between one draw and the ideal distribution.
     pub distance: BigRational,
+}
+
+/// Σ 2^shift·x over the `shifts`, where each x is a draw of its own from `sampler`.
+pub struct Term {
+    pub sampler: Sampler,
+    pub shifts: Vec<usize>,
 }
 
 impl Sampler {
@@ -96,24 +102,32 @@ impl Sampler {
 
     /// One draw, from random bits to which both parties contribute.
     pub fn draw(&self, builder: &mut Builder) -> Int {
-        let addends = self.addends(builder);
+        let addends = match self.shape {
+            Shape::Laplace => vec![laplace::draw(&self.tables, builder)],
+            Shape::Gaussian { levels } => gaussian::addends(&self.tables, levels, builder),
+        };
         builder.sum(&addends).wrap(self.range().format())
     }
 
-    /// `value` plus what [`Sampler::draw`] gives.
-    pub fn add_to(&self, builder: &mut Builder, value: &Int) -> Int {
-        let noise = match builder.goal() {
-            Goal::FewestGates => vec![self.draw(builder)],
-            Goal::FewestRounds => self.addends(builder),
+    /// The parts that a draw is the sum of. Gaussians of one precision differ only in the first.
+    pub fn terms(&self) -> Vec<Term> {
+        let Shape::Gaussian { levels } = self.shape else {
+            return vec![Term {
+                sampler: self.clone(),
+                shifts: vec![0],
+            }];
         };
-        builder.sum(&[vec![value.clone()], noise].concat())
-    }
-
-    fn addends(&self, builder: &mut Builder) -> Vec<Int> {
-        match self.shape {
-            Shape::Laplace => vec![laplace::draw(&self.tables, builder)],
-            Shape::Gaussian { levels } => gaussian::addends(&self.tables, levels, builder),
-        }
+        let term = |(table, shifts): (&AliasTable, _)| Term {
+            sampler: Sampler {
+                shape: Shape::Gaussian { levels: 0 },
+                tables: vec![table.clone()],
+                // A part is no further from its ideal than the bound on the whole.
+                distance: self.distance.clone(),
+            },
+            shifts,
+        };
+        let shifts = gaussian::shifts(levels);
+        self.tables.iter().zip(shifts).map(term).collect()
     }
 
     /// Draws by a party that may know them, from its own random bits.

@@ -2,9 +2,6 @@
 //!
 //! A value whose exact range leaves the ring is taken modulo the ring. [`Compiler::bits_needed`] tells the caller,
 //! who refuses the program unless it asked for that.
-//!
-//! A vector's place in the program keys its noise. So a study's values change if the steps that privatise its sums emit
-//! other vectors.
 
 use num_bigint::BigInt;
 use num_traits::Zero;
@@ -269,30 +266,40 @@ impl Compiler {
         self.value(vector, a.range.plus(&range))
     }
 
-    /// For sums that the caller stores as shares in the smallest ring for `range`: their vector, and that of each
-    /// sum plus a draw, clamped to `range` and coarsened.
+    /// Shares that the caller stores, in a ring of their own. `range` is trusted.
+    pub fn shares_in(&mut self, ring: Ring, length: usize, range: Range) -> Value {
+        Value {
+            vector: self.emit.leaf(Op::Given, length, ring, Held::Shared),
+            length,
+            range,
+        }
+    }
+
+    /// Shares in `ring` of each sum plus its noise, clamped to the sums' range and coarsened.
     pub fn privatise(
         &mut self,
-        length: usize,
-        range: &Range,
-        sampler: Sampler,
+        sums: &Value,
+        noise: &Value,
         coarsening: Coarsening,
-    ) -> [Vector; 2] {
-        let sums = self.given_sums(length, range);
-        let gadget = Gadget::Privatise(sampler, range.clone(), coarsening);
-        [sums.vector, self.noisy_sums(gadget, &[&sums])]
+        ring: Ring,
+    ) -> Vector {
+        let gadget = Gadget::Privatise(sums.range.clone(), coarsening);
+        let format = sums.range.format();
+        self.emit
+            .garble(gadget, &[sums, noise], sums.length, format, ring)
     }
 
     /// As [`Compiler::privatise`] without coarsening, but a result is zero where its count is. `counts` has one for each
     /// sum, from earlier results whose range is from 0 to `most`.
     pub fn privatise_if(
         &mut self,
+        sums: &Value,
+        noise: &Value,
         counts: Vec<Stretch>,
         most: usize,
-        range: &Range,
-        sampler: Sampler,
-    ) -> [Vector; 2] {
-        let length = counts.iter().map(|(_, elements)| elements.len()).sum();
+        ring: Ring,
+    ) -> Vector {
+        let length = sums.length;
         let sources = Vec::from_iter(counts.iter().map(|(vector, _)| *vector));
         let counts = Value {
             vector: self
@@ -301,35 +308,10 @@ impl Compiler {
             length,
             range: Range::new(0, most),
         };
-        let sums = self.given_sums(length, range);
-        let gadget = Gadget::PrivatiseIf(sampler, range.clone());
-        [sums.vector, self.noisy_sums(gadget, &[&sums, &counts])]
-    }
-
-    fn given_sums(&mut self, length: usize, range: &Range) -> Value {
-        let vector = self.emit.leaf(
-            Op::Given,
-            length,
-            Ring::new(range.format().bits),
-            Held::Shared,
-        );
-        Value {
-            vector,
-            length,
-            range: range.clone(),
-        }
-    }
-
-    /// The results have the range of the sums, which are the first operand, in a ring that holds it as signed values.
-    fn noisy_sums(&mut self, gadget: Gadget, operands: &[&Value]) -> Vector {
-        let Value { length, range, .. } = operands[0];
-        self.emit.garble(
-            gadget,
-            operands,
-            *length,
-            range.format(),
-            Ring::new(range.signed_bits()),
-        )
+        let gadget = Gadget::PrivatiseIf(sums.range.clone());
+        let format = sums.range.format();
+        self.emit
+            .garble(gadget, &[sums, noise, &counts], length, format, ring)
     }
 
     /// Every value that the program names passes through here, with its range before any wrapping.

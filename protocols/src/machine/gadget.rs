@@ -54,10 +54,10 @@ pub(super) enum Gadget {
     },
     /// It has no operand.
     Noise(Sampler),
-    /// Adds noise, clamps and coarsens.
-    Privatise(Sampler, Range, Coarsening),
-    /// Adds noise and clamps, but gives zero where the second operand is zero.
-    PrivatiseIf(Sampler, Range),
+    /// Adds the first two operands, clamps and coarsens.
+    Privatise(Range, Coarsening),
+    /// Adds the first two operands and clamps, but gives zero where the third is zero.
+    PrivatiseIf(Range),
 }
 
 impl Gadget {
@@ -85,23 +85,22 @@ impl Gadget {
                 Int::new(builder.lookup(&index, table, result.bits), result.signed)
             }
             Gadget::Noise(sampler) => sampler.draw(builder),
-            Gadget::Privatise(sampler, range, coarsening) => {
-                let noisy = add_noise(builder, &x[0], sampler, range);
+            Gadget::Privatise(range, coarsening) => {
+                let noisy = clamped_sum(builder, &x[0], &x[1], range);
                 coarsening.build(builder, &noisy)
             }
-            Gadget::PrivatiseIf(sampler, range) => {
-                let noisy = add_noise(builder, &x[0], sampler, range);
-                let is_shown = builder.nonzero(&x[1]);
+            Gadget::PrivatiseIf(range) => {
+                let noisy = clamped_sum(builder, &x[0], &x[1], range);
+                let is_shown = builder.nonzero(&x[2]);
                 zero_unless(builder, is_shown, &noisy)
             }
         }
     }
 }
 
-/// `sum` plus a draw, clamped to `range`.
-fn add_noise(builder: &mut Builder, sum: &Int, sampler: &Sampler, range: &Range) -> Int {
-    let noisy = sampler.add_to(builder, sum);
-    builder.clamp(&noisy, range)
+fn clamped_sum(builder: &mut Builder, a: &Int, b: &Int, range: &Range) -> Int {
+    let sum = builder.add(a, b);
+    builder.clamp(&sum, range)
 }
 
 fn zero_unless(builder: &mut Builder, condition: Wire, value: &Int) -> Int {

@@ -19,7 +19,7 @@ pub(super) struct LayerWork<'a> {
     pub layer: &'a Layer<'a>,
     pub memory: &'a Memory<'a>,
     pub me: Party,
-    pub noise_key: &'a Seed,
+    pub noise_key: Option<&'a Seed>,
 }
 
 impl<'a> LayerWork<'a> {
@@ -71,10 +71,8 @@ impl<'a> LayerWork<'a> {
                 bits.extend(&shares[at * residue_bytes..], operand.format.bits);
             }
             if random_bits > 0 {
-                bits.extend(
-                    &vector.random_bits(self.noise_key, element, random_bits),
-                    random_bits,
-                );
+                let key = self.noise_key.ok_or(Error::State("the noise has no key"))?;
+                bits.extend(&vector.random_bits(key, element, random_bits), random_bits);
             }
         }
         Ok(())

@@ -4,11 +4,12 @@
 //! XOR shares, and exact for every value of the ring. A site learns the outputs opened to it and, if the program checks bounds, whether all of
 //! them held. All steps of one depth share their rounds.
 //!
-//! A [`Compiler`] makes a [`Program`], and a [`Machine`] runs it at one site.
+//! A [`Compiler`] makes a [`Program`], and a [`Machine`] runs it at one site. [`Draws`] is the program of a study's noise.
 
 mod built;
 mod compile;
 mod cost;
+mod draws;
 mod emit;
 mod gadget;
 mod layer;
@@ -21,6 +22,7 @@ mod residues;
 mod run;
 
 pub use compile::{Compiler, Source};
+pub use draws::{Draws, Wanted};
 pub use emit::Value;
 pub use gadget::Coarsening;
 pub use program::{Program, Recipients, Stretch, Vector};

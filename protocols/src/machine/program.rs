@@ -19,7 +19,7 @@ pub struct Vector(pub(super) usize);
 
 impl Vector {
     /// A party's random bits for one element's noise.
-    pub fn random_bits(self, noise_key: &Seed, element: usize, bits: usize) -> Vec<u8> {
+    pub(super) fn random_bits(self, noise_key: &Seed, element: usize, bits: usize) -> Vec<u8> {
         expand(noise_key, &[self.0, element], bits.div_ceil(8))
     }
 }
@@ -289,25 +289,6 @@ impl Program {
 
     pub fn length(&self, vector: Vector) -> usize {
         self.node(vector).length
-    }
-
-    /// The circuit that makes `vector`, if one does.
-    pub fn circuit(&self, vector: Vector) -> Option<Circuit> {
-        Some(self.node(vector).function()?.circuit())
-    }
-
-    /// For a result of [`Compiler::privatise_if`](super::Compiler::privatise_if): its counts, and the bits that its
-    /// circuit takes of each.
-    pub fn counts_behind(&self, vector: Vector) -> Option<(&[Stretch], usize)> {
-        let function = self.node(vector).function()?;
-        let (Gadget::PrivatiseIf(..), [_, counts]) = (&function.gadget, &function.operands[..])
-        else {
-            return None;
-        };
-        match &self.node(counts.vector).op {
-            Op::Local(Local::Concatenate(stretches)) => Some((stretches, counts.format.bits)),
-            _ => None,
-        }
     }
 
     pub(super) fn node(&self, vector: Vector) -> &Node {

@@ -69,7 +69,7 @@ impl<'a> Machine<'a> {
         let mut masking = None;
         if let Some(transfers) = transfers {
             let me = transfers.me();
-            self.share(io, transfers, noise_key)?;
+            self.share(io, transfers, Some(noise_key))?;
             masking = Some(agree_on_masks(io, me)?);
         }
         if io.within("alarm", |io| self.check_bounds(io, masking.as_ref()))? == Bounds::Violated {
@@ -103,8 +103,14 @@ impl<'a> Machine<'a> {
             .transpose()
     }
 
-    /// Only as far as the pair's shares: it deals nothing, checks no bound and opens nothing.
-    pub fn share(&self, io: &mut Io, transfers: Transfers, noise_key: &Seed) -> Resumable<()> {
+    /// Only as far as the pair's shares: it deals nothing, checks no bound and opens nothing. A program that draws no
+    /// noise needs no key.
+    pub fn share(
+        &self,
+        io: &mut Io,
+        transfers: Transfers,
+        noise_key: Option<&Seed>,
+    ) -> Resumable<()> {
         let me = transfers.me();
         let layers = Layer::all(self.program);
         let transfers = transfers.divide(layers.iter().map(Layer::whole_demand))?;

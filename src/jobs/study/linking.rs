@@ -3,12 +3,12 @@
 use serde_json::json;
 use weft_protocols::Result;
 use weft_protocols::io::{Blobs, Io, Resumable};
-use weft_protocols::pair::Transfers;
 use weft_stats::estimates::overlaps::OverlapEstimate;
 use weft_stats::key::Digest;
 use weft_stats::linkage::LinkPlan;
 use weft_stats::syntax::to_base64;
 
+use super::drawing::Drawing;
 use super::opening::{NoisySums, Opener, Stage};
 use super::overlaps::ShownOverlaps;
 use super::session::Session;
@@ -103,7 +103,7 @@ impl<'a> Linking<'a> {
                 NoisySums::of_overlaps(self.plan),
             );
             if stage == Stage::Uncomputed {
-                self.count_overlaps(io, &opener)?;
+                self.count_overlaps(io, paid, &opener)?;
             }
             opener.open(io, stage, |step, overlaps| {
                 self.keep(step.blobs, digest, &overlaps)
@@ -134,9 +134,10 @@ impl<'a> Linking<'a> {
     }
 
     /// Each site's one field is whether it has a patient in the slot.
-    fn count_overlaps(&self, io: &mut Io, opener: &Opener) -> Resumable<()> {
+    fn count_overlaps(&self, io: &mut Io, paid: &Paid, opener: &Opener) -> Resumable<()> {
         let demand = NoisySums::of_overlaps(self.plan).demand();
-        let transfers = Transfers::set_up(io, demand.sources(), demand)?;
+        let drawing = Drawing::new(&self.plan.overlaps.draws, [demand]);
+        let transfers = drawing.run(io, self.session, paid)?.pop();
         io.step("lay out", |step| {
             let holdings = &self.session.holdings;
             let slots = holdings.linked_slots(step.blobs, self.plan.slots())?;

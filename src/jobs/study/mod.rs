@@ -6,6 +6,7 @@
 //! `studying` is the place to start reading. Only `linking`, `passes` and `opening` send anything that depends on
 //! patients, and each takes the [`Paid`](super::admission::Paid) that covers it.
 
+mod drawing;
 mod extract;
 mod holdings;
 mod job;

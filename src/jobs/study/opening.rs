@@ -14,15 +14,17 @@ use std::borrow::Cow;
 
 use weft_circuits::Party;
 use weft_protocols::io::{Blobs, Flow, Io, Message, Reader, Resumable, Scope, Step, Traffic};
-use weft_protocols::machine::{Machine, Program, Vector};
+use weft_protocols::machine::{Draws, Machine, Program};
 use weft_protocols::pair::{Demand, Sources, Transfers};
 use weft_protocols::random::expand;
 use weft_protocols::sums::{Engine, Inputs, Place, Totals};
 use weft_protocols::{EVALUATOR, GARBLER, Result, party_of};
 use weft_stats::key::Digest;
 use weft_stats::linkage::LinkPlan;
-use weft_stats::study::Pass;
+use weft_stats::query::Noising;
+use weft_stats::study::{Pass, Plan};
 
+use super::drawing;
 use super::session::Session;
 use crate::error::error;
 use crate::home::Opening;
@@ -65,29 +67,29 @@ impl Message for Padded {
     }
 }
 
-/// Sums, and the program that takes them as `inputs` and adds their noise.
+/// Sums, and how they get their noise.
 #[derive(Clone, Copy)]
 pub struct NoisySums<'a> {
     sums: &'a dyn Engine,
     place: Place,
-    inputs: &'a [Vector],
-    program: &'a Program,
+    draws: &'a Draws,
+    noising: &'a Noising,
 }
 
 impl<'a> NoisySums<'a> {
     /// `stages` has each pass's. A series starts, for this session, at the first of its passes that is uncomputed.
-    pub fn of_passes(passes: &'a [Pass], stages: &[Stage]) -> Vec<NoisySums<'a>> {
+    pub fn of_passes(plan: &'a Plan, stages: &[Stage]) -> Vec<NoisySums<'a>> {
         let of_pass = |(at, pass): (usize, &'a Pass)| {
             let follows = pass.continues_series && stages[at - 1] == Stage::Uncomputed;
             let place = if follows { Place::Later } else { Place::First };
             NoisySums {
                 sums: pass.sums.engine(),
                 place,
-                inputs: &pass.inputs,
-                program: &pass.program,
+                draws: &plan.draws,
+                noising: &pass.noising,
             }
         };
-        passes.iter().enumerate().map(of_pass).collect()
+        plan.passes.iter().enumerate().map(of_pass).collect()
     }
 
     pub fn of_overlaps(plan: &'a LinkPlan) -> NoisySums<'a> {
@@ -95,31 +97,38 @@ impl<'a> NoisySums<'a> {
         NoisySums {
             sums: overlaps.sums.engine(),
             place: Place::First,
-            inputs: &overlaps.inputs,
-            program: &overlaps.program,
+            draws: &overlaps.draws,
+            noising: &overlaps.noising,
         }
     }
 
     pub fn demand(self) -> Demand {
-        self.sums.demand() + self.program.demand()
+        self.sums.demand() + self.program().demand()
     }
 
-    /// From `stage` on, without the set-up of transfers.
-    pub fn traffic(self, stage: Stage, sources: Sources, sites: usize) -> Traffic {
-        let bytes = self.program.output_bytes();
+    /// Of [`Opener::compute`].
+    pub fn computing_traffic(self, sources: Sources) -> Traffic {
+        self.sums
+            .traffic(sources, self.place)
+            .then(&self.program().sharing_traffic(sources))
+    }
+
+    /// Of [`Opener::open`]. The padded share travels with the end of the computation.
+    pub fn opening_traffic(self, stage: Stage, sites: usize) -> Traffic {
+        let bytes = self.program().output_bytes();
         let mut traffic = Traffic::default();
         if stage == Stage::Uncomputed {
-            traffic = self
-                .sums
-                .traffic(sources, self.place)
-                .then(&self.program.sharing_traffic(sources));
-            traffic.alongside([Flow::new(GARBLER, EVALUATOR, bytes)]);
+            traffic.prelude([Flow::new(GARBLER, EVALUATOR, bytes)]);
         }
         if stage != Stage::Opened {
             traffic.phase([Flow::new(EVALUATOR, GARBLER, Padded::length(bytes))]);
         }
         traffic.phase((0..sites).map(|site| Flow::new(GARBLER, site, bytes)));
         traffic
+    }
+
+    fn program(self) -> &'a Program {
+        &self.noising.program
     }
 }
 
@@ -142,7 +151,7 @@ impl<'a> Opener<'a> {
         Opener {
             session,
             noisy,
-            machine: Machine::new(noisy.program, Scope::new("noise")),
+            machine: Machine::new(noisy.program(), Scope::new("noise")),
             opening: Opening {
                 id: paid.id(),
                 pass,
@@ -150,7 +159,7 @@ impl<'a> Opener<'a> {
         }
     }
 
-    /// From the rows that this site has laid out, as far as the pair's shares of v. `table` is a model's link function.
+    /// From the noise that was drawn and the rows that this site has laid out, as far as the pair's shares of v. `table` is a model's link function.
     pub fn compute(
         &self,
         io: &mut Io,
@@ -162,6 +171,7 @@ impl<'a> Opener<'a> {
         let Some(transfers) = transfers else {
             return io.within("sums", |io| sums.run_at_further_site(io, rows));
         };
+        let me = transfers.me();
         let (for_sums, for_noise) = transfers.split(sums.demand())?;
         let inputs = Inputs {
             rows,
@@ -171,12 +181,10 @@ impl<'a> Opener<'a> {
         };
         let totals = io.within("sums", |io| sums.run_in_pair(io, for_sums, inputs))?;
         io.within("noise", |io| {
-            io.step("take totals", |step| self.store_inputs(step.blobs, &totals))?;
-            let noise_key = self
-                .session
-                .secret
-                .noise_key(&self.opening.id, self.opening.pass.into());
-            self.machine.share(io, for_noise, &noise_key)
+            io.step("take totals", |step| {
+                self.store_inputs(step.blobs, me, &totals)
+            })?;
+            self.machine.share(io, for_noise, None)
         })
     }
 
@@ -187,9 +195,8 @@ impl<'a> Opener<'a> {
         stage: Stage,
         keep: impl FnOnce(&mut Step, Vec<i64>) -> Result<()>,
     ) -> Resumable<()> {
-        let keep = |step: &mut Step, residues: Vec<u8>| {
-            keep(step, self.noisy.program.output_values(&residues))
-        };
+        let keep =
+            |step: &mut Step, residues: Vec<u8>| keep(step, self.noisy.noising.values(&residues));
         io.within("open", |io| {
             match party_of(io.me()) {
                 Some(Party::Garbler) => return self.as_garbler(io, stage, keep),
@@ -200,13 +207,16 @@ impl<'a> Opener<'a> {
         })
     }
 
-    fn store_inputs(&self, blobs: &mut dyn Blobs, totals: &Totals) -> Result<()> {
-        let program = self.noisy.program;
+    fn store_inputs(&self, blobs: &mut dyn Blobs, me: Party, totals: &Totals) -> Result<()> {
+        let NoisySums { draws, noising, .. } = self.noisy;
+        let program = &noising.program;
         let mut totals = totals.read(blobs)?.into_iter();
-        for &vector in self.noisy.inputs {
-            let shares = Vec::from_iter(totals.by_ref().take(program.length(vector)));
-            self.machine
-                .store(blobs, vector, &program.ring(vector).encode(&shares))?;
+        for batch in &noising.batches {
+            let sums = Vec::from_iter(totals.by_ref().take(program.length(batch.sums)));
+            let sums = program.ring(batch.sums).encode(&sums);
+            self.machine.store(blobs, batch.sums, &sums)?;
+            let noise = draws.shares(blobs, &drawing::scope(), me, batch.draws)?;
+            self.machine.store(blobs, batch.noise, &noise)?;
         }
         Ok(())
     }
@@ -217,7 +227,7 @@ impl<'a> Opener<'a> {
         stage: Stage,
         keep: impl FnOnce(&mut Step, Vec<u8>) -> Result<()>,
     ) -> Resumable<()> {
-        let program = self.noisy.program;
+        let program = self.noisy.program();
         let announce = |step: &mut Step, values: Vec<u8>| {
             step.broadcast(&values)?;
             keep(step, values)
@@ -254,7 +264,7 @@ impl<'a> Opener<'a> {
                     let share = self.machine.output_shares(step.blobs, Party::Evaluator)?;
                     let padded = Padded {
                         transcript: *self.session.context.transcript,
-                        residues: self.noisy.program.add_outputs(&share, &padded_share),
+                        residues: self.noisy.program().add_outputs(&share, &padded_share),
                     };
                     step.send(GARBLER, &self.settle(padded)?)
                 },
@@ -267,7 +277,7 @@ impl<'a> Opener<'a> {
     }
 
     fn bytes(&self) -> usize {
-        self.noisy.program.output_bytes()
+        self.noisy.program().output_bytes()
     }
 
     fn pad(&self, transcript: &Digest) -> Vec<u8> {

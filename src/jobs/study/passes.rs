@@ -1,15 +1,16 @@
-//! A study's passes, one after another: lay out this site's rows, sum, add noise, and open.
+//! A study's passes, one after another once their noise is drawn: lay out this site's rows, sum, add noise, and open.
 //!
 //! The first pass has all plain statistics. Each other is a model's step, whose rows follow from what is open so far.
 
 use serde::{Deserialize, Serialize};
 use weft_protocols::io::{Io, Resumable, Step};
-use weft_protocols::pair::{Demand, Transfers};
-use weft_protocols::{PAIR, Result, Site, party_of};
+use weft_protocols::pair::Transfers;
+use weft_protocols::{EVALUATOR, Result, Site};
 use weft_stats::key::Digest;
 use weft_stats::study::model::Fit;
 use weft_stats::study::{Plan, rows};
 
+use super::drawing::Drawing;
 use super::opening::{NoisySums, Opener, Stage};
 use super::question::Question;
 use crate::error::require;
@@ -33,11 +34,14 @@ pub struct Passes<'a> {
 impl Passes<'_> {
     /// `stages` has each pass's. Only those that no earlier session has computed are computed.
     pub fn open_all(&self, io: &mut Io, stages: &[Stage]) -> Resumable<()> {
-        let noisy = NoisySums::of_passes(&self.plan.passes, stages);
+        let noisy = NoisySums::of_passes(self.plan, stages);
         let mut transfers = vec![];
         if stages.contains(&Stage::Uncomputed) {
-            self.paid.count_attempt(io, self.question.session.context)?;
-            transfers = Passes::set_up_transfers(io, &noisy)?;
+            let session = self.question.session;
+            self.paid.count_attempt(io, session.context)?;
+            io.stage("sums");
+            let drawing = Drawing::new(&self.plan.draws, noisy.iter().map(|it| it.demand()));
+            transfers = drawing.run(io, session, self.paid)?;
         }
         let transfers = transfers
             .into_iter()
@@ -47,16 +51,6 @@ impl Passes<'_> {
         io.for_each("passes", passes, |io, (pass, (&stage, transfers))| {
             self.open_one(io, pass, noisy[pass], stage, transfers)
         })
-    }
-
-    /// For each pass. A further site has none.
-    fn set_up_transfers(io: &mut Io, passes: &[NoisySums]) -> Resumable<Vec<Transfers>> {
-        let demands = Vec::from_iter(passes.iter().map(|noisy| noisy.demand()));
-        let demand: Demand = demands.iter().copied().sum();
-        match Transfers::set_up(io, demand.sources(), demand)? {
-            Some(transfers) => Ok(transfers.divide(demands)?),
-            None => Ok(vec![]),
-        }
     }
 
     fn open_one(
@@ -73,14 +67,11 @@ impl Passes<'_> {
         if stage == Stage::Uncomputed {
             let me = io.me();
             let model = io.step("lay out", |step| self.lay_out(step, me, pass))?;
+            let table = model.as_ref().map_or(&[][..], |model| &model.table);
+            opener.compute(io, transfers, table)?;
             if let Some(model) = &model {
                 check_same_fit(io, model, pass)?;
             }
-            opener.compute(
-                io,
-                transfers,
-                &model.map(|model| model.table).unwrap_or_default(),
-            )?;
         }
         let first = self.plan.opened_before(pass);
         opener.open(io, stage, |step, values| {
@@ -88,7 +79,7 @@ impl Passes<'_> {
         })
     }
 
-    /// Lays out this site's rows. For a model's step it also tells the pair what state its fit is in.
+    /// Lays out this site's rows.
     fn lay_out(&self, step: &mut Step, me: Site, pass: usize) -> Result<Option<ModelStep>> {
         let Question { session, study, .. } = self.question;
         let charter = &session.charter;
@@ -101,9 +92,6 @@ impl Passes<'_> {
             digest: Fit::digest(fit),
             table: fit.table(),
         });
-        if let Some(model) = &model {
-            step.send_to_each(PAIR, &model.digest)?;
-        }
         let absent = rows::absent(&session.home().identity.name, charter);
         let make_row = Plan::rows(fit.as_ref(), study, me);
         let holdings = &session.holdings;
@@ -113,10 +101,11 @@ impl Passes<'_> {
     }
 }
 
-/// At the pair. A site whose build rounded otherwise would spoil the fit unnoticed.
+/// A site whose build rounded otherwise would spoil the fit unnoticed. So the evaluator settles on a step's sums only if
+/// every site had its own fit. Until then they are in shares, and no site need wait for the check.
 fn check_same_fit(io: &mut Io, own: &ModelStep, pass: usize) -> Resumable<()> {
-    if party_of(io.me()).is_none() {
-        return Ok(());
+    if io.me() != EVALUATOR {
+        return io.step("tell fit", |step| step.send(EVALUATOR, &own.digest));
     }
     io.receive_all("compare fits", (), |_, digests: Vec<Digest>| {
         require!(

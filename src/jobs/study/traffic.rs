@@ -1,12 +1,12 @@
 //! What the sessions of `weft step` send, from their plans alone.
 
-use weft_protocols::PAIR;
+use weft_protocols::EVALUATOR;
 use weft_protocols::io::{Flow, Traffic};
-use weft_protocols::pair::Demand;
 use weft_stats::key::{Digest, SIGNATURE_BYTES};
 use weft_stats::linkage::LinkPlan;
 use weft_stats::study::Plan;
 
+use super::drawing::Drawing;
 use super::opening::{NoisySums, Stage};
 use super::terms::Terms;
 use crate::jobs::admission::{self, Offers};
@@ -41,13 +41,14 @@ fn sites(plan: &LinkPlan) -> usize {
 
 fn of_link(plan: &LinkPlan, overlaps: Stage) -> Traffic {
     let noisy = NoisySums::of_overlaps(plan);
-    let demand = noisy.demand();
-    let sources = demand.sources();
     let mut traffic = plan.alignment.traffic();
     if overlaps == Stage::Uncomputed {
-        traffic = traffic.then(&demand.set_up_traffic(sources));
+        let drawing = Drawing::new(&plan.overlaps.draws, [noisy.demand()]);
+        traffic = traffic
+            .then(&drawing.traffic())
+            .then(&noisy.computing_traffic(drawing.sources()));
     }
-    traffic.then(&noisy.traffic(overlaps, sources, sites(plan)))
+    traffic.then(&noisy.opening_traffic(overlaps, sites(plan)))
 }
 
 /// `linkage` is the stage of the overlaps, if the sites must link.
@@ -67,20 +68,23 @@ fn of_study(plan: &Plan, linkage: Option<Stage>, stages: &[Stage]) -> Traffic {
 
 fn of_passes(plan: &Plan, stages: &[Stage]) -> Traffic {
     let sites = sites(&plan.linkage);
-    let passes = NoisySums::of_passes(&plan.passes, stages);
-    let demand: Demand = passes.iter().map(|noisy| noisy.demand()).sum();
-    let sources = demand.sources();
+    let passes = NoisySums::of_passes(plan, stages);
+    let drawing = Drawing::new(&plan.draws, passes.iter().map(|noisy| noisy.demand()));
+    let sources = drawing.sources();
     let mut traffic = Traffic::default();
     if stages.contains(&Stage::Uncomputed) {
-        traffic = demand.set_up_traffic(sources);
+        traffic = drawing.traffic();
     }
     for (pass, (noisy, &stage)) in passes.iter().zip(stages).enumerate() {
-        // Every pass after the first is a model's step, whose state each site sends to the pair.
-        if pass > 0 && stage == Stage::Uncomputed {
-            let to_pair = |site| PAIR.map(|party| Flow::new(site, party, size_of::<Digest>()));
-            traffic.alongside((0..sites).flat_map(to_pair));
+        if stage == Stage::Uncomputed {
+            traffic = traffic.then(&noisy.computing_traffic(sources));
+            // Every pass after the first is a model's step, whose state each site sends to the evaluator.
+            if pass > 0 {
+                let fit = |site| Flow::new(site, EVALUATOR, size_of::<Digest>());
+                traffic.alongside((0..sites).map(fit));
+            }
         }
-        traffic = traffic.then(&noisy.traffic(stage, sources, sites));
+        traffic = traffic.then(&noisy.opening_traffic(stage, sites));
     }
     traffic
 }

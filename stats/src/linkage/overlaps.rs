@@ -8,13 +8,13 @@ use weft_privacy::allocation::Mechanism;
 use weft_privacy::decimal::Decimal;
 use weft_privacy::sensitivity::{CellChange, Sensitivity};
 use weft_protocols::Site;
-use weft_protocols::machine::{Program, Recipients, Vector};
+use weft_protocols::machine::Draws;
 use weft_protocols::sums::{self, Factor, Product, SiteFactor};
 
 use crate::charter::Charter;
 use crate::error::Result;
 use crate::indices::pairs;
-use crate::query::{Disclosure, Kind, NoiseCompiler, Query};
+use crate::query::{Disclosure, Kind, NoiseCompiler, Noising, NoisyBatch, NoisyPass, Query, Sum};
 
 /// An overlap is missing if it is under this many standard deviations of its noise,
 const MISSING_BELOW_DEVIATIONS: f64 = 4.0;
@@ -28,8 +28,8 @@ pub struct Overlaps {
     noise: Noise,
     /// Each site's row is one field: 1 in the slot of a patient that it has.
     pub sums: sums::Plan,
-    pub inputs: Vec<Vector>,
-    pub program: Program,
+    pub draws: Draws,
+    pub noising: Noising,
 }
 
 /// For each pair of sites, the slots in which both have a patient.
@@ -72,24 +72,27 @@ impl Overlaps {
         let sampler = Sampler::new(query.noise(), pairs.len(), distance_bits)?;
 
         // Each count has its own range, so each is a batch.
+        let batch = |(&[a, b], sum): (&[Site; 2], &Sum)| NoisyBatch {
+            kind: query.kind(),
+            sums: vec![sum.clone()],
+            patients: capacities[a].min(capacities[b]),
+            sampler: sampler.clone(),
+            disclosure: Disclosure::PLAIN,
+        };
+        let pass = NoisyPass {
+            slots,
+            fields: vec![1; sites],
+            joints: vec![],
+            batches: pairs.iter().zip(query.sums()).map(batch).collect(),
+        };
         let mut compiler = NoiseCompiler::default();
-        for (&[a, b], sum) in pairs.iter().zip(query.sums()) {
-            let most = capacities[a].min(capacities[b]);
-            compiler.add(
-                query.kind(),
-                vec![sum.clone()],
-                most,
-                sampler.clone(),
-                Disclosure::PLAIN,
-            );
-        }
-        let compiled = compiler.finish(slots, vec![1; sites], vec![], &Recipients::Shares);
+        let compiled = compiler.add(vec![pass], &[]).remove(0);
         Ok(Overlaps {
             pairs,
             noise: query.noise().clone(),
-            sums: sums::Plan::new(&compiled.sums),
-            inputs: compiled.inputs,
-            program: compiled.program,
+            sums: compiled.sums,
+            draws: compiler.finish(),
+            noising: compiled.noising,
         })
     }
 

@@ -1,102 +1,111 @@
-//! From sums to the program that adds one draw of noise to each, and clamps it to the range that it can have.
+//! From passes of sums to their plans, and to the one program that draws the noise of them all.
 
-use weft_circuits::Range;
-use weft_circuits::noise::Sampler;
-use weft_protocols::machine::{Coarsening, Compiler, Program, Recipients, Vector};
-use weft_protocols::ring::Ring;
-use weft_protocols::sums::{Batch, Joint, Sums};
+use std::time::Duration;
 
-use super::bounded::Sum;
-use super::kind::Kind;
+use weft_protocols::machine::{Draws, Wanted};
+use weft_protocols::pair::Demand;
+use weft_protocols::sums::{self, Batch, Joint, Place, Series, Sums};
 
-/// What the circuit does to a noisy sum before anybody sees it. It is post-processing, so it costs no privacy.
-pub enum Disclosure {
-    Coarsened(Coarsening),
-    /// A sum is zero if its count was. Each stretch is of an earlier batch, by its place.
-    IfCounted(Vec<(usize, std::ops::Range<usize>)>),
+use super::noising::{Noised, Noising, NoisyBatch, Rings};
+
+/// Sums that are computed and opened together.
+pub struct NoisyPass {
+    pub slots: usize,
+    /// The length of each site's rows.
+    pub fields: Vec<usize>,
+    pub joints: Vec<Joint>,
+    pub batches: Vec<NoisyBatch>,
 }
 
-impl Disclosure {
-    pub const PLAIN: Disclosure = Disclosure::Coarsened(Coarsening::NONE);
-}
-
-pub struct NoiseCompiler {
-    compiler: Compiler,
-    inputs: Vec<Vector>,
-    batches: Vec<Batch>,
-    outputs: Vec<Vector>,
+impl NoisyPass {
+    /// In the rings that `noising` takes them in.
+    fn description(&self, noising: &Noising) -> Sums {
+        let batch = |(batch, noised): (&NoisyBatch, &Noised)| Batch {
+            ring: noising.program.ring(noised.sums),
+            sums: batch.sums.clone(),
+        };
+        let batches = self.batches.iter().zip(&noising.batches);
+        Sums {
+            slots: self.slots,
+            fields: self.fields.clone(),
+            joints: self.joints.clone(),
+            batches: batches.map(batch).collect(),
+        }
+    }
 }
 
 pub struct Compiled {
-    pub sums: Sums,
-    /// The program takes each batch of the sums as one of these. Its outputs are the results, in order.
-    pub inputs: Vec<Vector>,
-    pub program: Program,
+    pub description: Sums,
+    pub sums: sums::Plan,
+    pub noising: Noising,
 }
 
-impl Default for NoiseCompiler {
-    fn default() -> NoiseCompiler {
-        NoiseCompiler {
-            compiler: Compiler::new(Ring::new(i64::BITS as usize)),
-            inputs: vec![],
-            batches: vec![],
-            outputs: vec![],
-        }
-    }
+#[derive(Default)]
+pub struct NoiseCompiler {
+    /// For each batch so far.
+    wanted: Vec<Wanted>,
 }
 
 impl NoiseCompiler {
-    /// Adds a batch of sums, each over at most `patients`.
-    pub fn add(
-        &mut self,
-        kind: Kind,
-        sums: Vec<Sum>,
-        patients: usize,
-        sampler: Sampler,
-        disclosure: Disclosure,
-    ) {
-        let each = kind.contribution();
-        let range = Range::new(each.low * patients as i64, each.high * patients as i64);
-        let [exact, noisy] = match disclosure {
-            Disclosure::Coarsened(coarsening) => {
-                self.compiler
-                    .privatise(sums.len(), &range, sampler, coarsening)
-            }
-            Disclosure::IfCounted(stretches) => {
-                let counts = stretches
-                    .into_iter()
-                    .map(|(batch, elements)| (self.outputs[batch], elements))
-                    .collect();
-                self.compiler
-                    .privatise_if(counts, patients, &range, sampler)
-            }
-        };
-        self.batches.push(Batch {
-            ring: self.compiler.program().ring(exact),
-            sums,
-        });
-        self.inputs.push(exact);
-        self.outputs.push(noisy);
+    /// Adds the passes of a [`Series`], in the rings that are quickest over a slow relay.
+    pub fn add(&mut self, passes: Vec<NoisyPass>, lasting: &[Vec<usize>]) -> Vec<Compiled> {
+        let mut compiled = self.compile(&passes, lasting, Rings::Widened);
+        let mut batches = passes.iter().flat_map(|pass| &pass.batches);
+        if batches.any(NoisyBatch::can_widen) {
+            let narrow = self.compile(&passes, lasting, Rings::Narrow);
+            compiled = std::cmp::min_by_key(compiled, narrow, |it| relay_time(it));
+        }
+        for (pass, Compiled { noising, .. }) in passes.into_iter().zip(&compiled) {
+            let wanted = |(batch, noised): (NoisyBatch, &Noised)| Wanted {
+                sampler: batch.sampler,
+                length: batch.sums.len(),
+                ring: noising.program.ring(noised.noise),
+            };
+            let batches = pass.batches.into_iter().zip(&noising.batches);
+            self.wanted.extend(batches.map(wanted));
+        }
+        compiled
     }
 
-    /// `fields` is the length of each site's rows.
-    pub fn finish(
-        self,
-        slots: usize,
-        fields: Vec<usize>,
-        joints: Vec<Joint>,
-        recipients: &Recipients,
-    ) -> Compiled {
-        let outputs = self.outputs.iter().map(|&it| (it, recipients.clone()));
-        Compiled {
-            sums: Sums {
-                slots,
-                fields,
-                joints,
-                batches: self.batches,
-            },
-            inputs: self.inputs,
-            program: self.compiler.finish(outputs.collect()),
-        }
+    pub fn finish(self) -> Draws {
+        Draws::new(&self.wanted)
     }
+
+    fn compile(&self, passes: &[NoisyPass], lasting: &[Vec<usize>], rings: Rings) -> Vec<Compiled> {
+        let mut first_draws = self.wanted.len();
+        let mut noisings = Vec::new();
+        let mut descriptions = Vec::new();
+        for pass in passes {
+            let noising = Noising::new(&pass.batches, first_draws, rings);
+            first_draws += pass.batches.len();
+            descriptions.push(pass.description(&noising));
+            noisings.push(noising);
+        }
+        let plans = sums::Plan::of_series(Series {
+            passes: &descriptions,
+            lasting,
+        });
+        let compiled = |((description, sums), noising)| Compiled {
+            description,
+            sums,
+            noising,
+        };
+        let each = descriptions.into_iter().zip(plans).zip(noisings);
+        each.map(compiled).collect()
+    }
+}
+
+/// Of a session that does nothing else, and has its noise already.
+fn relay_time(series: &[Compiled]) -> Duration {
+    let demand = |pass: &Compiled| pass.sums.engine().demand() + pass.noising.program.demand();
+    let demand: Demand = series.iter().map(demand).sum();
+    let sources = demand.sources();
+    let mut traffic = demand.set_up_traffic(sources);
+    for (at, pass) in series.iter().enumerate() {
+        let place = if at == 0 { Place::First } else { Place::Later };
+        traffic = traffic
+            .then(&pass.sums.engine().traffic(sources, place))
+            .then(&pass.noising.program.sharing_traffic(sources));
+    }
+    traffic.relay_time()
 }

@@ -2,7 +2,7 @@
 //!
 //! 1. A [`Query`] holds the products that are summed, and the bound on what one patient changes in them.
 //! 2. A budget turns it into a [`NoisyQuery`], which has no other way to get its noise.
-//! 3. A [`NoiseCompiler`] makes the circuits that add that noise.
+//! 3. A [`NoiseCompiler`] plans the sums, the draws of that noise, and the [`Noising`] that adds them up.
 //! 4. What they open is a [`Part`] of a release.
 //!
 //! Queries are made in three files, each of which says where its bounds are enforced: `study/blocks/sums.rs`,
@@ -11,9 +11,12 @@
 mod bounded;
 mod compiler;
 mod kind;
+mod noising;
 mod part;
+mod window;
 
 pub use bounded::{NoisyQuery, Query, SharedBudget, Sum, Weighted};
-pub use compiler::{Compiled, Disclosure, NoiseCompiler};
+pub use compiler::{Compiled, NoiseCompiler, NoisyPass};
 pub use kind::{HALF_STEPS, Kind, MEAN_STEPS, RADIUS, SQUARE_OFFSET, WEIGHT_STEPS};
+pub use noising::{Disclosure, Noised, Noising, NoisyBatch};
 pub use part::Part;

@@ -2,7 +2,7 @@
 
 use weft_protocols::sums::Sums;
 
-use super::circuits::{Circuits, NoiseKeys};
+use super::noise::{self, NoiseKeys};
 use super::summer::{Person, SiteRows, Summer};
 use crate::charter::Charter;
 use crate::error::{Result, error};
@@ -16,9 +16,8 @@ use crate::study::rows::absent;
 pub struct ClearStudy {
     pub study: ResolvedStudy,
     pub plan: Plan,
-    /// These two for each pass.
+    /// For each pass.
     sums: Vec<Sums>,
-    circuits: Vec<Circuits>,
     /// For each site, the values of a patient whom it lacks.
     absent: Vec<Vec<f64>>,
 }
@@ -27,11 +26,8 @@ impl ClearStudy {
     pub fn new(study: ResolvedStudy, charter: &Charter) -> Result<ClearStudy> {
         let charter = &*study.narrow(charter)?;
         let (plan, sums) = Plan::with_descriptions(&study, charter)?;
-        let circuits = plan.passes.iter().map(Circuits::new).collect::<Option<_>>();
         let sites = charter.site_names().into_iter();
         Ok(ClearStudy {
-            circuits: circuits
-                .ok_or_else(|| error!(CorruptState, "a sum of the plan has no noise"))?,
             absent: sites.map(|site| absent(site, charter)).collect(),
             study,
             plan,
@@ -39,12 +35,12 @@ impl ClearStudy {
         })
     }
 
-    /// All that the passes open. `keys` gives those of each pass.
-    pub fn run(&self, people: &[&Person], keys: impl Fn(usize) -> NoiseKeys) -> Result<Vec<i64>> {
+    /// All that the passes open.
+    pub fn run(&self, people: &[&Person], keys: &NoiseKeys) -> Result<Vec<i64>> {
         let mut opened = vec![];
         for pass in 0..self.plan.passes.len() {
             let sums = self.summer(pass, &opened)?.totals(people)?;
-            opened.extend(self.open(pass, &sums, &keys(pass))?);
+            opened.extend(self.open(pass, &sums, keys)?);
         }
         Ok(opened)
     }
@@ -61,10 +57,10 @@ impl ClearStudy {
         Ok(Summer::new(&self.sums[pass], sites, table))
     }
 
-    /// What the circuits of one of the plan's passes make of its exact sums.
+    /// What one of the plan's passes opens, given its exact sums.
     pub fn open(&self, pass: usize, sums: &[i64], keys: &NoiseKeys) -> Result<Vec<i64>> {
-        let program = &self.plan.passes[pass].program;
-        let opened = self.circuits[pass].open(program, sums, keys);
+        let noising = &self.plan.passes[pass].noising;
+        let opened = noise::open(noising, &self.plan.draws, sums, keys);
         opened.ok_or_else(|| error!(BadRequest, "these are not the sums of pass {pass}"))
     }
 

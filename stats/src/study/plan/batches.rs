@@ -9,7 +9,7 @@ use weft_protocols::machine::Coarsening;
 use crate::query::{Disclosure, Kind, NoisyQuery, Sum};
 use crate::study::blocks::{Block, Bundle};
 
-/// Sums that get the same noise, and so share a circuit.
+/// Sums that get the same noise.
 pub struct Batch<'a> {
     pub kind: Kind,
     pub noise: &'a Noise,
@@ -71,7 +71,7 @@ impl<'a> FirstPass<'a> {
     }
 }
 
-/// Bundles that differ only in their factors. They share a circuit and, in the sums, the first factors of their
+/// Bundles that differ only in their factors. They share a batch and, in the sums, the first factors of their
 /// products. This order puts the counts of some cells before all other sums over them.
 fn alike(queries: &BTreeMap<Bundle, NoisyQuery>) -> Vec<Vec<&Bundle>> {
     let mut alike = BTreeMap::<_, Vec<&Bundle>>::new();

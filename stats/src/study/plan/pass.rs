@@ -6,12 +6,11 @@ use std::collections::btree_map::Entry;
 use num_rational::BigRational;
 use serde::{Deserialize, Serialize};
 use weft_circuits::noise::{Noise, Sampler};
-use weft_protocols::machine::{Program, Recipients, Vector};
-use weft_protocols::sums::{self, Joint, Series, Sums};
+use weft_protocols::sums::{self, Joint, Sums};
 
 use super::batches::Batch;
 use crate::error::{Result, require};
-use crate::query::{Compiled, NoiseCompiler};
+use crate::query::{NoiseCompiler, Noising, NoisyBatch, NoisyPass};
 
 /// Values that a site lays out by slot, in one turn.
 const MAX_ROW_VALUES: usize = 1 << 29;
@@ -20,18 +19,16 @@ const MAX_ROW_VALUES: usize = 1 << 29;
 pub struct Pass {
     /// The model's statistic.
     pub(super) model: Option<usize>,
-    /// The program adds noise to each of these, and its outputs are the results, in order.
-    pub inputs: Vec<Vector>,
     pub sums: sums::Plan,
     /// Whether `sums` is of the same series as the pass before.
     pub continues_series: bool,
-    pub program: Program,
+    pub noising: Noising,
 }
 
 impl Pass {
     /// How many values it opens.
     pub fn length(&self) -> usize {
-        self.inputs.iter().map(|&it| self.program.length(it)).sum()
+        self.noising.length()
     }
 }
 
@@ -74,6 +71,7 @@ pub struct Passes {
     pub slots: usize,
     pub most_patients: usize,
     pub samplers: Samplers,
+    pub compiler: NoiseCompiler,
     pub compiled: Vec<Pass>,
     /// What the sums of each were compiled from.
     pub descriptions: Vec<Sums>,
@@ -91,53 +89,45 @@ impl Passes {
         passes: Vec<(Rows, Vec<Batch>)>,
         lasting: &[Vec<usize>],
     ) -> Result<()> {
-        let first = self.descriptions.len();
-        let mut noises = Vec::new();
-        for (rows, batches) in passes {
-            let Compiled {
-                sums,
-                inputs,
-                program,
-            } = self.compile(rows, batches)?;
-            self.descriptions.push(sums);
-            noises.push((inputs, program));
-        }
-        let plans = sums::Plan::of_series(Series {
-            passes: &self.descriptions[first..],
-            lasting,
-        });
-        for (at, (sums, (inputs, program))) in plans.into_iter().zip(noises).enumerate() {
+        let passes = passes
+            .into_iter()
+            .map(|(rows, batches)| self.with_samplers(rows, batches));
+        let passes = passes.collect::<Result<_>>()?;
+        for (at, pass) in self.compiler.add(passes, lasting).into_iter().enumerate() {
+            self.descriptions.push(pass.description);
             self.compiled.push(Pass {
                 model,
-                inputs,
-                sums,
+                sums: pass.sums,
                 continues_series: at > 0,
-                program,
+                noising: pass.noising,
             });
         }
         Ok(())
     }
 
-    fn compile(&mut self, rows: Rows, batches: Vec<Batch>) -> Result<Compiled> {
+    fn with_samplers(&mut self, rows: Rows, batches: Vec<Batch>) -> Result<NoisyPass> {
         let values = self.slots * rows.lengths.iter().max().unwrap_or(&0);
         require!(
             values <= MAX_ROW_VALUES,
             TooLarge,
             "the study would lay out {values} values at one site, and the limit is {MAX_ROW_VALUES}; split it"
         );
-        let mut compiler = NoiseCompiler::default();
-        for batch in batches {
-            let sampler = self.samplers.get(batch.noise)?;
-            compiler.add(
-                batch.kind,
-                batch.sums,
-                self.most_patients,
-                sampler,
-                batch.disclosure,
-            );
-        }
-        let everybody = Recipients::Sites((0..rows.lengths.len()).collect());
-        Ok(compiler.finish(self.slots, rows.lengths, rows.joints, &everybody))
+        let noisy = |batch: Batch| {
+            Ok(NoisyBatch {
+                kind: batch.kind,
+                sums: batch.sums,
+                patients: self.most_patients,
+                sampler: self.samplers.get(batch.noise)?,
+                disclosure: batch.disclosure,
+            })
+        };
+        let batches = batches.into_iter().map(noisy).collect::<Result<_>>()?;
+        Ok(NoisyPass {
+            slots: self.slots,
+            fields: rows.lengths,
+            joints: rows.joints,
+            batches,
+        })
     }
 
     /// How many values they open.

@@ -7,6 +7,7 @@ use weft_circuits::noise::Noise;
 use weft_privacy::accounting::Cost;
 use weft_privacy::allocation::Mechanism;
 use weft_privacy::decimal::Decimal;
+use weft_protocols::machine::Draws;
 use weft_protocols::sums::Sums;
 use weft_protocols::{MAX_TRAFFIC_BYTES, Site};
 
@@ -16,7 +17,7 @@ use super::queries::{ModelQueries, Queries};
 use crate::charter::Charter;
 use crate::error::{Result, require};
 use crate::linkage::LinkPlan;
-use crate::query::{Kind, NoisyQuery, Part};
+use crate::query::{Kind, NoiseCompiler, NoisyQuery, Part};
 use crate::study::blocks::{BlockSums, Bundle, bundles};
 use crate::study::model::schedule::Step;
 use crate::study::model::{Design, Fit};
@@ -59,6 +60,8 @@ pub struct Plan {
     /// All the noise together is within 2^-this of the ideal.
     pub distance_bits: usize,
     pub linkage: LinkPlan,
+    /// The noise of all the passes.
+    pub draws: Draws,
     pub passes: Vec<Pass>,
     statistics: Vec<Vec<Placed>>,
 }
@@ -81,6 +84,7 @@ impl Plan {
             slots: linkage.slots(),
             most_patients: study.scope.most_patients(),
             samplers: Samplers::new(queries.draws(), distance_bits),
+            compiler: NoiseCompiler::default(),
             compiled: vec![],
             descriptions: vec![],
         };
@@ -94,6 +98,7 @@ impl Plan {
             rho: queries.rho,
             distance_bits,
             linkage,
+            draws: passes.compiler.finish(),
             passes: passes.compiled,
             statistics,
         };
@@ -149,8 +154,8 @@ impl Plan {
     }
 
     pub fn and_gates(&self) -> u64 {
-        let gates = |pass: &Pass| pass.program.and_gates() + pass.sums.and_gates();
-        self.passes.iter().map(gates).sum()
+        let gates = |pass: &Pass| pass.noising.program.and_gates() + pass.sums.and_gates();
+        self.draws.program().and_gates() + self.passes.iter().map(gates).sum::<u64>()
     }
 }
 

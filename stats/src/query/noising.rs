@@ -1,0 +1,187 @@
+//! How one pass's sums get their noise, and come to the range that they can have.
+//!
+//! If the sums' ring holds the noise's whole tail, the pair adds its shares, and every site clamps what is opened.
+//! Otherwise a circuit clamps first. So it does for what must be coarsened before anybody sees it.
+
+use serde::{Deserialize, Serialize};
+use weft_circuits::Range;
+use weft_circuits::noise::Sampler;
+use weft_protocols::machine::{Coarsening, Compiler, Program, Recipients, Vector};
+use weft_protocols::ring::Ring;
+
+use super::bounded::Sum;
+use super::kind::Kind;
+use super::window::Window;
+
+/// What is done to a noisy sum before anybody sees it. It is post-processing, so it costs no privacy.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Disclosure {
+    Coarsened(Coarsening),
+    /// A sum is zero if its count was. Each stretch is of an earlier batch, by its place.
+    IfCounted(Vec<(usize, std::ops::Range<usize>)>),
+}
+
+impl Disclosure {
+    pub const PLAIN: Disclosure = Disclosure::Coarsened(Coarsening::NONE);
+}
+
+/// Sums that get the same noise.
+pub struct NoisyBatch {
+    pub kind: Kind,
+    pub sums: Vec<Sum>,
+    /// The most that a sum is over.
+    pub patients: usize,
+    pub sampler: Sampler,
+    pub disclosure: Disclosure,
+}
+
+impl NoisyBatch {
+    /// The least and the greatest sum.
+    fn bounds(&self) -> [i64; 2] {
+        let each = self.kind.contribution();
+        [each.low, each.high].map(|end| end * self.patients as i64)
+    }
+
+    fn range(&self) -> Range {
+        let [low, high] = self.bounds();
+        Range::new(low, high)
+    }
+
+    /// None if it can't be opened before it is clamped.
+    fn unclamped_window(&self) -> Option<Window> {
+        Window::of_noisy(&self.range(), &self.sampler.range())
+            .filter(|_| self.disclosure == Disclosure::PLAIN)
+    }
+
+    /// The ring that holds its sums without their noise.
+    fn narrow_ring(&self) -> Ring {
+        Ring::new(self.range().format().bits)
+    }
+
+    /// Whether [`Rings`] makes a difference to it.
+    pub(super) fn can_widen(&self) -> bool {
+        self.unclamped_window()
+            .is_some_and(|window| window.ring > self.narrow_ring())
+    }
+}
+
+/// What becomes of sums whose noise needs more bits than they do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Rings {
+    /// They are computed with those bits, which costs bytes for each slot.
+    Widened,
+    /// A circuit clamps them, which costs rounds.
+    Narrow,
+}
+
+/// A batch in its program.
+#[derive(Serialize, Deserialize)]
+pub struct Noised {
+    /// The caller stores its shares of these two.
+    pub sums: Vector,
+    pub noise: Vector,
+    /// Its batch of the study's draws.
+    pub draws: usize,
+    pub disclosure: Disclosure,
+    bounds: [i64; 2],
+    /// It doesn't depend on [`Rings`], since homes keep what was opened in it.
+    window: Window,
+}
+
+impl Noised {
+    pub fn clamp(&self, noisy: i128) -> i64 {
+        let [low, high] = self.bounds;
+        noisy.clamp(low.into(), high.into()) as i64
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Noising {
+    pub batches: Vec<Noised>,
+    /// It has an output for each batch.
+    pub program: Program,
+}
+
+impl Noising {
+    /// The batches take the study's batches of draws, from the one at `first_draws`.
+    pub(super) fn new(batches: &[NoisyBatch], first_draws: usize, rings: Rings) -> Noising {
+        let mut steps = Steps {
+            compiler: Compiler::new(Ring::new(i64::BITS as usize)),
+            outputs: vec![],
+        };
+        let numbered = batches.iter().zip(first_draws..);
+        let batches = numbered.map(|(batch, draws)| steps.add(batch, draws, rings));
+        let batches = batches.collect();
+        let outputs = steps.outputs.into_iter();
+        let outputs = outputs.map(|output| (output, Recipients::Shares));
+        Noising {
+            batches,
+            program: steps.compiler.finish(outputs.collect()),
+        }
+    }
+
+    /// How many values it opens.
+    pub fn length(&self) -> usize {
+        let length = |batch: &Noised| self.program.length(batch.sums);
+        self.batches.iter().map(length).sum()
+    }
+
+    /// From the opened residues of the program's outputs.
+    pub fn values(&self, residues: &[u8]) -> Vec<i64> {
+        let of_each = self
+            .batches
+            .iter()
+            .flat_map(|batch| std::iter::repeat_n(batch, self.program.length(batch.sums)));
+        let value = |(batch, residue): (&Noised, i64)| batch.clamp(batch.window.lift(residue));
+        of_each
+            .zip(self.program.output_values(residues))
+            .map(value)
+            .collect()
+    }
+}
+
+/// A program so far.
+struct Steps {
+    compiler: Compiler,
+    outputs: Vec<Vector>,
+}
+
+impl Steps {
+    fn add(&mut self, batch: &NoisyBatch, draws: usize, rings: Rings) -> Noised {
+        let unclamped = batch.unclamped_window();
+        let window = unclamped.unwrap_or_else(|| Window::of_clamped(&batch.range()));
+        let is_opened_unclamped =
+            unclamped.is_some() && (rings == Rings::Widened || !batch.can_widen());
+        let noise_range = batch.sampler.range();
+        let [sums_ring, noise_ring] = if is_opened_unclamped {
+            [window.ring; 2]
+        } else {
+            [batch.narrow_ring(), Ring::new(noise_range.format().bits)]
+        };
+
+        let compiler = &mut self.compiler;
+        let sums = compiler.shares_in(sums_ring, batch.sums.len(), batch.range());
+        let noise = compiler.shares_in(noise_ring, batch.sums.len(), noise_range);
+        let output = match &batch.disclosure {
+            _ if is_opened_unclamped => compiler.add(&sums, &noise).vector,
+            &Disclosure::Coarsened(coarsening) => {
+                compiler.privatise(&sums, &noise, coarsening, window.ring)
+            }
+            Disclosure::IfCounted(stretches) => {
+                let counts = stretches
+                    .iter()
+                    .map(|(batch, elements)| (self.outputs[*batch], elements.clone()));
+                compiler.privatise_if(&sums, &noise, counts.collect(), batch.patients, window.ring)
+            }
+        };
+        self.outputs.push(output);
+        Noised {
+            sums: sums.vector,
+            noise: noise.vector,
+            draws,
+            disclosure: batch.disclosure.clone(),
+            bounds: batch.bounds(),
+            window,
+        }
+    }
+}
