@@ -67,8 +67,8 @@ fn a_study_across_sites_with_nobody_in_common_is_refused_before_its_own_debit() 
 
 #[test]
 fn an_overlap_that_the_noise_would_hide_is_not_called_missing() {
-    // Four deviations are 22.6 patients, over a tenth of the capacity of 200.
-    let sites = seeded(0..100, 100..200, json!({"privacy": {"link_epsilon": 0.25}}));
+    // Four deviations are 11.2 patients, over a tenth of the capacity of 110.
+    let sites = seeded(0..100, 100..200, json!({"privacy": {"link_epsilon": 0.5}}));
     assert_pooled(&sites, &sites.release(&table_study()), 0..0);
 }
 

@@ -13,8 +13,10 @@ fn a_table_equals_the_pooled_one_for_any_overlap_through_the_same_traffic() {
         (9..10, 0..9, 0..0),
     ];
     let shapes = cases.map(|(at_a, at_b, both)| {
-        let sites = two_sites(at_a, at_b, json!({}));
-        let outcome = sites.study(&table_study()).unwrap();
+        let capacities = json!({"sites": {"a": {"capacity": 200}, "b": {"capacity": 200}}});
+        let sites = two_sites(at_a, at_b, capacities);
+        let study = merged(&table_study(), json!({"require_overlap": false}));
+        let outcome = sites.study(&study).unwrap();
         assert_pooled(&sites, &outcome.common(), both);
         outcome.shape()
     });
@@ -152,7 +154,7 @@ fn noisy_sums_are_clamped_and_what_can_not_be_estimated_is_null() {
         .collect();
     assert_eq!(
         (counts.iter().min(), counts.iter().max()),
-        (Some(&0), Some(&200))
+        (Some(&0), Some(&110))
     );
     assert!(
         rows[1]

@@ -9,7 +9,8 @@ use super::asserts::assert_counts;
 use super::json::merged;
 use super::sites::Sites;
 
-const LEAST_CAPACITY: usize = 200;
+/// The most at which the default `link_epsilon` calls no overlap missing is 111.
+const LEAST_CAPACITY: usize = 110;
 
 /// A seeded number below `bound`, for each patient and purpose.
 pub fn pick(patient: usize, purpose: &str, bound: u64) -> u64 {
