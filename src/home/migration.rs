@@ -30,6 +30,9 @@ CREATE TABLE link (
     id BLOB NOT NULL, epochs TEXT NOT NULL, digest BLOB NOT NULL, slots BLOB NOT NULL, overlaps BLOB NOT NULL,
     checksum BLOB NOT NULL
 );
+CREATE TABLE pair_overlaps (
+    pair BLOB PRIMARY KEY, linkage BLOB NOT NULL, noise TEXT NOT NULL, count INTEGER NOT NULL, checksum BLOB NOT NULL
+);
 ALTER TABLE releases RENAME TO old_releases;
 CREATE TABLE releases (
     id BLOB PRIMARY KEY, charter BLOB NOT NULL, question BLOB NOT NULL, epochs TEXT NOT NULL, json BLOB NOT NULL

@@ -21,6 +21,9 @@ CREATE TABLE link (
     id BLOB NOT NULL, epochs TEXT NOT NULL, digest BLOB NOT NULL, slots BLOB NOT NULL, overlaps BLOB NOT NULL,
     checksum BLOB NOT NULL
 );
+CREATE TABLE pair_overlaps (
+    pair BLOB PRIMARY KEY, linkage BLOB NOT NULL, noise TEXT NOT NULL, count INTEGER NOT NULL, checksum BLOB NOT NULL
+);
 
 -- `question` is a hash of the charter and the study.
 CREATE TABLE releases (

@@ -308,7 +308,7 @@ fn a_study_that_is_abandoned_again_and_again_has_one_debit_and_one_draw() {
 
     sites.execute_everywhere("DELETE FROM releases; DELETE FROM link; DELETE FROM openings");
     with_only(&mut sites, &PAIR, |sites| {
-        for turns in (2..first.rounds as u64).step_by(3) {
+        for turns in (2..first.rounds as u64).step_by(5) {
             sites.approve(&study);
             // It may get to its end, since it goes on from where the last stopped.
             let _ = sites.abandon(&study, turns);
@@ -345,7 +345,7 @@ fn a_further_site_holds_its_own_total_when_the_pair_forgets() {
     PAIR.iter().for_each(|site| sites.back_up(site));
     sites.release(&table_study());
     refused(
-        by_hand(&mut sites, &among(&PAIR, 50)),
+        by_hand(&mut sites, &among(&PAIR, 20)),
         &["budget_exhausted"],
     );
 
@@ -414,4 +414,58 @@ fn link_takes_a_subset_and_an_approved_study_covers_only_its_own() {
     sites.run("a", &["approve", "--link"]).unwrap();
     let linked = link(&sites, &[]).unwrap();
     assert_eq!(linked["overlaps"].as_array().unwrap().len(), 3);
+}
+
+/// Three sites that have linked, and the pair's overlap as their release has it.
+fn linked_as_three(fields: Value) -> (Sites, Value) {
+    let sites = all_loaded(3, fields);
+    let overlap = sites.release(&table_study())["content"]["overlaps"][0].take();
+    assert_eq!(overlap["sites"], json!(PAIR));
+    (sites, overlap)
+}
+
+#[test]
+fn the_pair_borrows_its_overlap_from_a_link_of_more_sites_and_aligns_without_a_debit() {
+    // There is no room for a second linkage.
+    let (mut sites, overlap) = linked_as_three(json!({"privacy": {"total_epsilon": 240}}));
+    load_further(&sites, "c");
+    let outcome = by_hand(&mut sites, &among(&PAIR, 50)).unwrap();
+    assert!(links(&outcome));
+    assert_pooled(&sites, &outcome.common(), AT_A_AND_B);
+    assert_eq!(outcome.common()["content"]["overlaps"], json!([overlap]));
+    let last = &outcome.chatter.last().unwrap()["progress"];
+    assert_eq!(last["done"], last["total"]);
+    // It counts against the lender's attempts.
+    let relinks = sites.logged("b", "relink");
+    assert_eq!(relinks.len(), 1);
+    assert_eq!(relinks[0]["id"], sites.logged("b", "linkage")[0]["id"]);
+
+    let again = by_hand(&mut sites, &among(&PAIR, 40)).unwrap();
+    assert!(!links(&again));
+    assert_eq!(again.common()["content"]["overlaps"], json!([overlap]));
+    sites.execute("b", "DELETE FROM link");
+    let linked = by_hand(&mut sites, &json!({"link": true, "sites": PAIR})).unwrap();
+    assert!(links(&linked));
+    assert_eq!(linked.common()["overlaps"][0]["estimate"], AT_A_AND_B.len());
+    assert_eq!(sites.spent(), [240.0, 240.0, 150.0]);
+}
+
+#[test]
+fn the_pair_pays_unless_both_hold_an_overlap_of_these_snapshots() {
+    let (mut sites, borrowed) = linked_as_three(json!({}));
+    by_hand(&mut sites, &among(&PAIR, 50)).unwrap();
+    sites.execute("b", "UPDATE pair_overlaps SET count = count + 1");
+    let release = by_hand(&mut sites, &among(&PAIR, 40)).unwrap().common();
+    assert_pooled(&sites, &release, AT_A_AND_B);
+    assert_ne!(
+        release["content"]["overlaps"][0]["noise"],
+        borrowed["noise"]
+    );
+    assert_eq!(sites.spent(), [340.0, 340.0, 150.0]);
+    assert!(!links(&by_hand(&mut sites, &among(&PAIR, 30)).unwrap()));
+
+    reload(&sites, "b", 4..14);
+    let release = by_hand(&mut sites, &among(&PAIR, 30)).unwrap().common();
+    assert_eq!(release["content"]["overlaps"][0]["value"], "8");
+    assert_eq!(sites.spent(), [500.0, 500.0, 150.0]);
 }

@@ -156,7 +156,7 @@ impl Job for StudyJob {
             id_columns: self.id_columns,
         };
         match &self.task {
-            Task::Link(plan) => Linking::new(session, plan).run_alone(io),
+            Task::Link(plan) => Linking::run_alone(io, session, plan),
             Task::Study {
                 study,
                 require_overlap,

@@ -1,8 +1,13 @@
 //! The linkage of a session: align the ids, count the overlaps, and keep both for later studies.
+//!
+//! Aligning two sites shows nothing, so only their overlap costs budget. If a linkage of more sites has opened that on
+//! the same two snapshots, the pair borrows it, and aligns under that linkage's debit, which both have paid.
 
 use serde_json::json;
-use weft_protocols::Result;
 use weft_protocols::io::{Blobs, Io, Resumable};
+use weft_protocols::random::hash;
+use weft_protocols::sets::link::Linkage;
+use weft_protocols::{PAIR, Result};
 use weft_stats::estimates::overlaps::OverlapEstimate;
 use weft_stats::key::Digest;
 use weft_stats::linkage::LinkPlan;
@@ -14,8 +19,9 @@ use super::overlaps::ShownOverlaps;
 use super::session::Session;
 use super::terms::Terms;
 use super::traffic;
-use crate::home::{Debit, Link, Opening};
-use crate::jobs::admission::Paid;
+use crate::error::error;
+use crate::home::{Debit, Link, Opening, PairOverlap};
+use crate::jobs::admission::{Offers, Paid};
 
 /// A linkage opens one set of sums.
 const OVERLAPS_PASS: u8 = 0;
@@ -23,53 +29,96 @@ const OVERLAPS_PASS: u8 = 0;
 pub struct Linking<'a> {
     session: &'a Session<'a>,
     plan: &'a LinkPlan,
-    pub id: Digest,
+    /// The identity of the linkage whose debit covers it.
+    pub paid_by: Digest,
+    borrowed: Option<PairOverlap>,
 }
 
 impl<'a> Linking<'a> {
-    pub fn new(session: &'a Session<'a>, plan: &'a LinkPlan) -> Linking<'a> {
+    /// Has the sites `offer` on the linkage that they would use. If only one can borrow, they offer again, to pay.
+    pub fn agree(
+        io: &mut Io,
+        session: &'a Session<'a>,
+        plan: &'a LinkPlan,
+        offer: impl Fn(&mut Io, &Linking) -> Resumable<Offers<Terms>>,
+    ) -> Resumable<(Linking<'a>, Offers<Terms>)> {
+        let borrowed = io.step("borrow", |_| overlap_to_borrow(session))?;
+        let cheapest = Linking::new(session, plan, borrowed);
+        let offers = offer(io, &cheapest)?;
+        if offers.have_same_lender() {
+            return Ok((cheapest, offers));
+        }
+        let own = Linking::new(session, plan, None);
+        let offers = io.within("without a lender", |io| offer(io, &own))?;
+        Ok((own, offers))
+    }
+
+    fn new(
+        session: &'a Session<'a>,
+        plan: &'a LinkPlan,
+        borrowed: Option<PairOverlap>,
+    ) -> Linking<'a> {
+        let paid_by = match &borrowed {
+            Some(overlap) => overlap.linkage,
+            None => LinkPlan::identity(&session.charter, session.context.epochs),
+        };
         Linking {
             session,
             plan,
-            id: LinkPlan::identity(&session.charter, session.context.epochs),
+            paid_by,
+            borrowed,
         }
     }
 
     /// The whole session of `weft link`.
-    pub fn run_alone(&self, io: &mut Io) -> Resumable<String> {
-        let admission = self.session.admission(vec![self.debit()?]);
-        let approved = || {
-            self.session
-                .home()
-                .check_link_approved(&self.session.charter)
-        };
-        let offers = admission.offers(io, approved, |step| self.take_stored(step.blobs))?;
+    pub fn run_alone(
+        io: &mut Io,
+        session: &'a Session<'a>,
+        plan: &'a LinkPlan,
+    ) -> Resumable<String> {
+        let approved = || session.home().check_link_approved(&session.charter);
+        let (linking, offers) = Linking::agree(io, session, plan, |io, linking| {
+            let admission = session.admission(vec![linking.debit()?]);
+            admission.offers(io, approved, |step| linking.take_stored(step.blobs))
+        })?;
+        let admission = session.admission(vec![linking.debit()?]);
         let stage = offers.stage_of_overlaps();
         if !offers.are_linked() {
-            io.expect(traffic::of_link_alone(self.plan, stage).moved_by(io.me()));
+            io.expect(traffic::of_link_alone(plan, stage).moved_by(io.me()));
         }
-        let paid = admission.pay(io, &offers, &self.id, || {
+        let paid = admission.pay(io, &offers, &linking.paid_by, || {
             offers.check_same_ids().and_then(|()| approved())
         })?;
         if offers.are_linked() {
             io.step("replay", |_| {
-                Ok(self.session.record_replay(&to_base64(&self.id).into())?)
+                Ok(session.record_replay(&to_base64(&linking.paid_by).into())?)
             })?;
         } else {
-            io.within("link", |io| self.link(io, &paid, stage))?;
+            io.within("link", |io| linking.link(io, &paid, stage))?;
         }
-        io.step("result", |step| self.result(step.blobs))
+        io.step("result", |step| linking.result(step.blobs))
     }
 
     pub fn debit(&self) -> crate::error::Result<Debit> {
-        Ok(Debit::for_linkage(self.id, self.session.charter.privacy()?))
+        Ok(Debit::for_linkage(
+            self.paid_by,
+            self.session.charter.privacy()?,
+        ))
+    }
+
+    /// What the home keeps the link under. A borrower's is neither its lender's nor that of a link that the pair paid for.
+    fn link_id(&self) -> Digest {
+        match self.borrowed {
+            Some(_) => hash("weft link of a borrower", &[&self.paid_by]),
+            None => self.paid_by,
+        }
     }
 
     /// Copies the home's link into the session, if it has one. Returns the terms that say so.
     pub fn take_stored(&self, blobs: &mut dyn Blobs) -> Result<Terms> {
         let home = self.session.home();
         let holdings = &self.session.holdings;
-        let link = home.link(&self.id)?;
+        let link = home.link(&self.link_id())?;
         if let Some(link) = &link {
             holdings.store_slots(blobs, &from_bytes(&link.slots, u32::from_le_bytes))?;
             holdings
@@ -77,24 +126,30 @@ impl<'a> Linking<'a> {
                 .write(blobs, 0, &from_bytes(&link.overlaps, i64::from_le_bytes))?;
         }
         let opening = Opening {
-            id: self.id,
+            id: self.paid_by,
             pass: OVERLAPS_PASS,
         };
         Ok(Terms {
             link: link.map(|link| link.digest),
+            lender: self.borrowed.is_some().then_some(self.paid_by),
             settled_overlaps: home.opening_message(&opening)?.is_some(),
             id_columns: self.session.id_columns,
             ..Terms::default()
         })
     }
 
-    /// Returns the link's digest. `stage` is that of the overlaps.
-    pub fn link(&self, io: &mut Io, paid: &Paid, stage: Stage) -> Resumable<Digest> {
+    /// Returns the link's digest. `stage` is that of the overlaps, unless they are borrowed.
+    pub fn link(&self, io: &mut Io, paid: &Paid, stage: Option<Stage>) -> Resumable<Digest> {
         paid.count_attempt(io, self.session.context)?;
         io.step("take ids", |step| {
             self.session.holdings.store_ids(step, self.session.context)
         })?;
         let digest = self.align(io, paid)?;
+        let Some(stage) = stage else {
+            let counts = Vec::from_iter(self.borrowed.iter().map(|overlap| overlap.count));
+            io.step("keep", |step| self.keep(step.blobs, digest, &counts))?;
+            return Ok(digest);
+        };
         io.within("overlaps", |io| {
             let opener = Opener::new(
                 self.session,
@@ -106,6 +161,7 @@ impl<'a> Linking<'a> {
                 self.count_overlaps(io, paid, &opener)?;
             }
             opener.open(io, stage, |step, overlaps| {
+                self.keep_pair_overlap(&overlaps)?;
                 self.keep(step.blobs, digest, &overlaps)
             })
         })?;
@@ -113,7 +169,14 @@ impl<'a> Linking<'a> {
     }
 
     pub fn shown_overlaps(&self, blobs: &mut dyn Blobs) -> crate::error::Result<ShownOverlaps<'a>> {
-        ShownOverlaps::read(blobs, self.session, &self.plan.overlaps)
+        let noise = match &self.borrowed {
+            Some(overlap) => overlap
+                .noise
+                .parse()
+                .map_err(|_| error!(CorruptState, "a stored overlap is damaged"))?,
+            None => self.plan.overlaps.scale(),
+        };
+        ShownOverlaps::read(blobs, self.session, &self.plan.overlaps, noise)
     }
 
     /// Gives each of this site's rows its slot.
@@ -164,8 +227,35 @@ impl<'a> Linking<'a> {
                 .collect(),
         };
         let epochs = self.session.epochs();
-        self.session.home().keep_link(&self.id, &epochs, &link)?;
+        self.session
+            .home()
+            .keep_link(&self.link_id(), &epochs, &link)?;
         holdings.overlaps.write(blobs, 0, overlaps)
+    }
+
+    /// At the pair, for when it is alone.
+    fn keep_pair_overlap(&self, overlaps: &[i64]) -> Result<()> {
+        let Session {
+            charter, context, ..
+        } = self.session;
+        let plan = &self.plan.overlaps;
+        let of_pair = plan
+            .pairs
+            .iter()
+            .zip(overlaps)
+            .find(|(pair, _)| **pair == PAIR);
+        let me = charter.site(&context.home.identity.name)?;
+        let Some((_, &count)) = of_pair.filter(|_| PAIR.contains(&me)) else {
+            return Ok(());
+        };
+        let overlap = PairOverlap {
+            linkage: self.paid_by,
+            noise: plan.scale().to_string(),
+            count,
+        };
+        Ok(context
+            .home
+            .keep_pair_overlap(&identity_of_pair(self.session)?, &overlap)?)
     }
 
     fn result(&self, blobs: &mut dyn Blobs) -> Result<String> {
@@ -175,6 +265,22 @@ impl<'a> Linking<'a> {
             .map(|overlap| OverlapEstimate::new(overlap, &self.session.charter));
         Ok(json!({"overlaps": Vec::from_iter(estimates)}).to_string())
     }
+}
+
+/// Of a linkage of the pair alone, on the session's snapshots.
+fn identity_of_pair(session: &Session) -> crate::error::Result<Digest> {
+    let epochs = PAIR.map(|site| session.context.epochs[site]);
+    Ok(LinkPlan::identity(&*session.charter.of_pair()?, &epochs))
+}
+
+/// None if aligning the session's sites would show something, or if they have an overlap of their own.
+fn overlap_to_borrow(session: &Session) -> Result<Option<PairOverlap>> {
+    if Linkage::shows_histogram(session.charter.sites.len()) {
+        return Ok(None);
+    }
+    let own = identity_of_pair(session)?;
+    let overlap = session.home().pair_overlap(&own)?;
+    Ok(overlap.filter(|overlap| overlap.linkage != own))
 }
 
 fn from_bytes<T, const N: usize>(bytes: &[u8], decode: fn([u8; N]) -> T) -> Vec<T> {

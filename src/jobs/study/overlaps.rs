@@ -22,7 +22,8 @@ struct Shown<'a> {
 
 pub struct ShownOverlaps<'a> {
     charter: &'a Charter,
-    plan: &'a Overlaps,
+    /// The Laplace scale.
+    noise: Decimal,
     shown: Vec<Shown<'a>>,
 }
 
@@ -30,7 +31,8 @@ impl<'a> ShownOverlaps<'a> {
     pub fn read(
         blobs: &mut dyn Blobs,
         session: &'a Session,
-        plan: &'a Overlaps,
+        plan: &Overlaps,
+        noise: Decimal,
     ) -> Result<ShownOverlaps<'a>> {
         let charter = &session.charter;
         let names = charter.site_names();
@@ -50,7 +52,7 @@ impl<'a> ShownOverlaps<'a> {
         shown.sort();
         Ok(ShownOverlaps {
             charter,
-            plan,
+            noise,
             shown,
         })
     }
@@ -58,7 +60,7 @@ impl<'a> ShownOverlaps<'a> {
     pub fn for_release(&self) -> Vec<Overlap> {
         let overlap = |shown: &Shown| Overlap {
             sites: shown.sites.map(String::from),
-            noise: self.plan.scale(),
+            noise: self.noise.clone(),
             value: Decimal::new(shown.count, 0),
         };
         self.shown.iter().map(overlap).collect()
@@ -87,7 +89,7 @@ impl<'a> ShownOverlaps<'a> {
         } else {
             shown.count + band - 1
         };
-        self.plan.is_missing(most, a.min(b))
+        Overlaps::is_missing(most, &self.noise, a.min(b))
     }
 }
 

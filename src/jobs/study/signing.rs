@@ -7,18 +7,24 @@ use weft_stats::key::{Digest, SIGNATURE_BYTES};
 use weft_stats::study::{Content, FORMAT, Plan, Release};
 use weft_stats::syntax::to_base64;
 
-use super::overlaps::ShownOverlaps;
+use super::linking::Linking;
 use super::question::Question;
 use crate::jobs::admission::Paid;
 
 type Signature = [u8; SIGNATURE_BYTES];
 
 /// Returns the release.
-pub fn sign(io: &mut Io, question: &Question, plan: &Plan, paid: &Paid) -> Resumable<String> {
+pub fn sign(
+    io: &mut Io,
+    question: &Question,
+    plan: &Plan,
+    linking: &Linking,
+    paid: &Paid,
+) -> Resumable<String> {
     io.stage("sign");
     let me = io.me();
     let session = question.session;
-    let content = |blobs: &mut dyn Blobs| content(blobs, question, plan, &paid.id());
+    let content = |blobs: &mut dyn Blobs| content(blobs, question, plan, linking, &paid.id());
     let own = io.step("sign", |step| {
         let signature = session
             .home()
@@ -40,13 +46,19 @@ pub fn sign(io: &mut Io, question: &Question, plan: &Plan, paid: &Paid) -> Resum
     })
 }
 
-fn content(blobs: &mut dyn Blobs, question: &Question, plan: &Plan, id: &Digest) -> Result<Value> {
+fn content(
+    blobs: &mut dyn Blobs,
+    question: &Question,
+    plan: &Plan,
+    linking: &Linking,
+    id: &Digest,
+) -> Result<Value> {
     let Question { session, study, .. } = question;
     let opened = session
         .holdings
         .opened
         .read(blobs, 0..plan.opened_before(plan.passes.len()))?;
-    let overlaps = ShownOverlaps::read(blobs, session, &plan.linkage.overlaps)?;
+    let overlaps = linking.shown_overlaps(blobs)?;
     let content = Content {
         format: FORMAT,
         id: to_base64(id),

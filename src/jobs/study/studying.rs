@@ -19,13 +19,11 @@ pub struct Studying<'a> {
     question: Question<'a>,
     plan: &'a Plan,
     require_overlap: bool,
-    linking: Linking<'a>,
 }
 
 impl<'a> Studying<'a> {
     pub fn new(question: Question<'a>, plan: &'a Plan, require_overlap: bool) -> Studying<'a> {
         Studying {
-            linking: Linking::new(question.session, &plan.linkage),
             question,
             plan,
             require_overlap,
@@ -34,24 +32,25 @@ impl<'a> Studying<'a> {
 
     pub fn run(&self, io: &mut Io) -> Resumable<String> {
         let id = io.step("identity", |_| Ok(self.question.identity(self.plan)))?;
-        let admission = self
-            .question
-            .session
-            .admission(vec![self.linking.debit()?, self.debit(id)]);
-        let allowed = || self.question.check_allowed();
-        let mut offers = admission.offers(io, allowed, |step| {
-            self.terms(&id, self.linking.take_stored(step.blobs)?)
-        })?;
+        let session = self.question.session;
+        let (linking, mut offers) =
+            Linking::agree(io, session, &self.plan.linkage, |io, linking| {
+                let allowed = || self.question.check_allowed();
+                self.admission(linking, id)?.offers(io, allowed, |step| {
+                    self.terms(&id, linking.take_stored(step.blobs)?)
+                })
+            })?;
+        let admission = self.admission(&linking, id)?;
         self.expect_traffic(io, &offers)?;
         if offers.holder().is_none() && !offers.are_linked() {
             offers = io.within("link", |io| {
-                self.link_and_offer_again(io, &admission, &offers, &id)
+                self.link_and_offer_again(io, &linking, &admission, &offers, &id)
             })?;
         }
         if let Some(holder) = offers.holder() {
             return self.question.replay(io, &holder);
         }
-        let paid = self.pay(io, &admission, &offers, &id)?;
+        let paid = self.pay(io, &linking, &admission, &offers, &id)?;
         let stages =
             Vec::from_iter((0..self.plan.passes.len()).map(|pass| offers.stage_of_pass(pass)));
         Passes {
@@ -60,15 +59,14 @@ impl<'a> Studying<'a> {
             paid: &paid,
         }
         .open_all(io, &stages)?;
-        sign(io, &self.question, self.plan, &paid)
+        sign(io, &self.question, self.plan, &linking, &paid)
     }
 
-    fn debit(&self, id: Digest) -> Debit {
-        Debit::new(
-            id,
-            self.plan.cost(&self.question.study),
-            self.question.canonical,
-        )
+    /// Of the linkage's debit and the study's.
+    fn admission(&self, linking: &Linking, id: Digest) -> Result<Admission<'a>> {
+        let cost = self.plan.cost(&self.question.study);
+        let own = Debit::new(id, cost, self.question.canonical);
+        Ok(self.question.session.admission(vec![linking.debit()?, own]))
     }
 
     /// Adds to the terms of the link what this site holds of the study.
@@ -97,16 +95,17 @@ impl<'a> Studying<'a> {
     fn link_and_offer_again(
         &self,
         io: &mut Io,
+        linking: &Linking,
         admission: &Admission,
         offers: &Offers<Terms>,
         id: &Digest,
     ) -> Resumable<Offers<Terms>> {
         let allowed = || self.question.check_allowed();
-        let paid = admission.pay(io, offers, &self.linking.id, || {
+        let paid = admission.pay(io, offers, &linking.paid_by, || {
             offers.check_same_ids().and_then(|()| allowed())
         })?;
         // Not the home's link, which another session may have replaced by now.
-        let link = Some(self.linking.link(io, &paid, offers.stage_of_overlaps())?);
+        let link = Some(linking.link(io, &paid, offers.stage_of_overlaps())?);
         let id_columns = self.question.session.id_columns;
         admission.offers(io, allowed, |_| {
             self.terms(
@@ -123,13 +122,13 @@ impl<'a> Studying<'a> {
     fn pay(
         &self,
         io: &mut Io,
+        linking: &Linking,
         admission: &Admission,
         offers: &Offers<Terms>,
         id: &Digest,
     ) -> Resumable<Paid> {
         let overlaps_suffice = io.step("check overlaps", |step| {
-            Ok(self
-                .linking
+            Ok(linking
                 .shown_overlaps(step.blobs)?
                 .check_none_missing(&self.question.study))
         })?;

@@ -18,6 +18,8 @@ const NO_DIGEST: Digest = [0; size_of::<Digest>()];
 pub struct Terms {
     /// The digest of its link.
     pub link: Option<Digest>,
+    /// The linkage of more sites whose overlap it would take, in place of paying for one.
+    pub lender: Option<Digest>,
     /// The id of its release on this subject.
     pub release: Option<Digest>,
     /// The passes for whose opening it has settled its message.
@@ -44,12 +46,13 @@ impl Message for Terms {
     type Shape = ();
 
     fn length((): ()) -> usize {
-        2 * size_of::<Digest>() + size_of::<PassSet>() + size_of::<bool>() + size_of::<u8>()
+        3 * size_of::<Digest>() + size_of::<PassSet>() + size_of::<bool>() + size_of::<u8>()
     }
 
     fn encode(&self) -> Cow<'_, [u8]> {
         let mut bytes = Vec::new();
         bytes.extend(self.link.unwrap_or(NO_DIGEST));
+        bytes.extend(self.lender.unwrap_or(NO_DIGEST));
         bytes.extend(self.release.unwrap_or(NO_DIGEST));
         bytes.extend(self.settled_passes.0.to_le_bytes());
         bytes.push(self.settled_overlaps.into());
@@ -61,6 +64,7 @@ impl Message for Terms {
         let given = |digest: Digest| (digest != NO_DIGEST).then_some(digest);
         Ok(Terms {
             link: given(reader.value()?),
+            lender: given(reader.value()?),
             release: given(reader.value()?),
             settled_passes: PassSet(reader.value()?),
             settled_overlaps: reader.flag()?,
@@ -80,6 +84,12 @@ impl Offers<Terms> {
     pub fn are_linked(&self) -> bool {
         let first = self.terms_of(0).link;
         first.is_some() && self.terms().all(|terms| terms.link == first)
+    }
+
+    /// Also if none has one.
+    pub fn have_same_lender(&self) -> bool {
+        let first = self.terms_of(0).lender;
+        self.terms().all(|terms| terms.lender == first)
     }
 
     pub fn check_same_ids(&self) -> crate::error::Result<()> {
@@ -105,8 +115,10 @@ impl Offers<Terms> {
         })
     }
 
-    pub fn stage_of_overlaps(&self) -> Stage {
-        self.stage(|terms| terms.settled_overlaps)
+    /// None if the overlap is borrowed, so that there is none to open.
+    pub fn stage_of_overlaps(&self) -> Option<Stage> {
+        let is_own = self.terms_of(0).lender.is_none();
+        is_own.then(|| self.stage(|terms| terms.settled_overlaps))
     }
 
     pub fn stage_of_pass(&self, pass: usize) -> Stage {

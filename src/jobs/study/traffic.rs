@@ -19,19 +19,20 @@ const DEBITS_OF_A_STUDY: usize = 2;
 pub fn of_new_study(plan: &Plan, with_linkage: bool) -> Traffic {
     of_study(
         plan,
-        with_linkage.then_some(Stage::Uncomputed),
+        with_linkage.then(|| of_link(&plan.linkage, Some(Stage::Uncomputed))),
         &vec![Stage::Uncomputed; plan.passes.len()],
     )
 }
 
 /// Of the whole session that these offers begin.
 pub(super) fn to_come(plan: &Plan, offers: &Offers<Terms>) -> Traffic {
-    let linkage = (!offers.are_linked()).then(|| offers.stage_of_overlaps());
+    let linkage =
+        (!offers.are_linked()).then(|| of_link(&plan.linkage, offers.stage_of_overlaps()));
     let stages = Vec::from_iter((0..plan.passes.len()).map(|pass| offers.stage_of_pass(pass)));
     of_study(plan, linkage, &stages)
 }
 
-pub(super) fn of_link_alone(plan: &LinkPlan, overlaps: Stage) -> Traffic {
+pub(super) fn of_link_alone(plan: &LinkPlan, overlaps: Option<Stage>) -> Traffic {
     admission::traffic::<Terms>(sites(plan), DEBITS_OF_A_LINK).then(&of_link(plan, overlaps))
 }
 
@@ -39,7 +40,11 @@ fn sites(plan: &LinkPlan) -> usize {
     plan.alignment.capacities.len()
 }
 
-fn of_link(plan: &LinkPlan, overlaps: Stage) -> Traffic {
+/// A borrowed overlap has no stage.
+fn of_link(plan: &LinkPlan, overlaps: Option<Stage>) -> Traffic {
+    let Some(overlaps) = overlaps else {
+        return plan.alignment.traffic();
+    };
     let noisy = NoisySums::of_overlaps(plan);
     let mut traffic = plan.alignment.traffic();
     if overlaps == Stage::Uncomputed {
@@ -51,15 +56,13 @@ fn of_link(plan: &LinkPlan, overlaps: Stage) -> Traffic {
     traffic.then(&noisy.opening_traffic(overlaps, sites(plan)))
 }
 
-/// `linkage` is the stage of the overlaps, if the sites must link.
-fn of_study(plan: &Plan, linkage: Option<Stage>, stages: &[Stage]) -> Traffic {
+/// `linkage` is its traffic, if the sites must link.
+fn of_study(plan: &Plan, linkage: Option<Traffic>, stages: &[Stage]) -> Traffic {
     let sites = sites(&plan.linkage);
     let admission = admission::traffic::<Terms>(sites, DEBITS_OF_A_STUDY);
     let mut traffic = admission.clone();
-    if let Some(overlaps) = linkage {
-        traffic = traffic
-            .then(&of_link(&plan.linkage, overlaps))
-            .then(&admission);
+    if let Some(linkage) = linkage {
+        traffic = traffic.then(&linkage).then(&admission);
     }
     traffic = traffic.then(&of_passes(plan, stages));
     traffic.everyone(sites, SIGNATURE_BYTES);

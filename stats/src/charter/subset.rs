@@ -47,6 +47,11 @@ impl Charter {
         self.among(sites.map_err(|cause| cause.at("sites"))?.as_deref())
     }
 
+    /// For the compute pair alone.
+    pub fn of_pair(&self) -> Result<Cow<'_, Charter>> {
+        self.among(Some(&self.compute))
+    }
+
     /// The job's `sites` in canonical form: sorted, and none unless a site is left out.
     pub fn subset(&self) -> Option<Vec<String>> {
         let names = || self.sites.keys().cloned().collect();

@@ -100,10 +100,11 @@ impl Overlaps {
         Decimal::from_exact(self.noise.parameter().clone())
     }
 
-    /// Whether a noisy count is good evidence that two sites, the smaller of this capacity, share next to nobody.
-    pub fn is_missing(&self, count: i64, capacity: usize) -> bool {
+    /// Whether a count with noise of this scale is good evidence that two sites, the smaller of this capacity, share
+    /// next to nobody.
+    pub fn is_missing(count: i64, scale: &Decimal, capacity: usize) -> bool {
         // Of the discrete Laplace distribution. The count is public by now, so a float decides nothing private.
-        let deviation = std::f64::consts::FRAC_1_SQRT_2 / libm::sinh(0.5 / self.scale().to_f64());
+        let deviation = std::f64::consts::FRAC_1_SQRT_2 / libm::sinh(0.5 / scale.to_f64());
         let threshold = MISSING_BELOW_DEVIATIONS * deviation;
         (count as f64) < threshold && threshold < RESOLUTION * capacity as f64
     }
