@@ -13,7 +13,7 @@ tomllib = pytest.importorskip("tomllib")
 
 KINDS = ["charter", "study", "program", "request", "response", "release"]
 # A document of each kind has this field, and no other document does.
-MARKS = {"charter": "sites", "study": "statistics", "program": "outputs"}
+MARKS = {"charter": "name", "study": "statistics", "program": "outputs"}
 KEY = "A" * 43
 CHARTER = {"name": "test", "sites": {name: {"key": KEY, "capacity": 1} for name in "ab"}}
 PROGRAM = {"purpose": "test", "inputs": {"x": {"length": 1, "owner": "a"}}, "outputs": {"x": "shares"}}
