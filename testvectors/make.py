@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import accounting
+import label_hash
 import lattice
 import samplers
 import silent_ot
@@ -96,20 +97,6 @@ def envelopes() -> Json:
     }
 
 
-def label_hash() -> Json:
-    """H(x, t) = AES(AES(x) ^ t) ^ AES(x). Label i gets the tweaks from i * each."""
-    rng = random.Random(2)
-    key, labels, each = rng.randbytes(16), [rng.randbytes(16) for _ in range(5)], 3
-    aes = Cipher(algorithms.AES(key), modes.ECB()).encryptor()
-
-    def permute(block: int) -> int:
-        return int.from_bytes(aes.update(block.to_bytes(16, "little")), "little")
-
-    inner = [permute(int.from_bytes(label, "little")) for label in labels for _ in range(each)]
-    pads = b"".join((permute(block ^ tweak) ^ block).to_bytes(16, "little") for tweak, block in enumerate(inner))
-    return {"key": key.hex(), "labels": b"".join(labels).hex(), "pads": pads.hex()}
-
-
 def hard_values(bits: int) -> list[int]:
     half, rng = 1 << (bits - 1), random.Random(bits)
     return [-half, -half + 1, -half + 8, -24, -8, -1, 0, 1, 8, 24, half - 8, half - 1, rng.randrange(-half, half)]
@@ -153,7 +140,7 @@ def comparison(bits: int) -> Json:
 def main(folder: Path) -> None:
     files: dict[str, list[Json]] = {
         "envelopes": [envelopes()],
-        "label_hash": [label_hash()],
+        "label_hash": label_hash.vectors(),
         "silent_ot": silent_ot.vectors(digest),
         "rings": [rings(bits) for bits in RINGS],
         "truncation": [truncation(bits, shift) for bits in RINGS for shift in (4, bits - 1)],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import struct
 from collections.abc import Callable
 from functools import reduce
 from operator import xor
@@ -10,14 +11,12 @@ from typing import Any
 
 from blake3 import blake3
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from label_hash import compress, sigma, to_bytes
 
 Digest = Callable[..., bytes]
-TAPS = 10
+PARTS = 8
+ROW = struct.Struct("<8H2I")
 TREES = 3
-
-
-def to_bytes(*blocks: int) -> bytes:
-    return b"".join(block.to_bytes(16, "little") for block in blocks)
 
 
 def numbers(data: bytes, width: int) -> list[int]:
@@ -28,18 +27,12 @@ def aes(key: bytes, blocks: list[int]) -> bytes:
     return Cipher(algorithms.AES(key[:16]), modes.ECB()).encryptor().update(to_bytes(*blocks))
 
 
-def sigma(block: int) -> int:
-    high, low = divmod(block, 2**64)
-    return (high ^ low) << 64 | high
-
-
-def half_tree(key: bytes, delta: int, base: list[int]) -> tuple[list[int], list[int]]:
+def half_tree(start: int, delta: int, base: list[int]) -> tuple[list[int], list[int]]:
     """The sender's leaves and corrections."""
     nodes = [base[0], base[0] ^ delta]
     corrections = []
-    for mask in base[1:]:
-        mixed = [sigma(node) for node in nodes]
-        lefts = [plain ^ permuted for plain, permuted in zip(mixed, numbers(aes(key, mixed), 16))]
+    for level, mask in enumerate(base[1:], 1):
+        lefts = [compress(start ^ level, sigma(node)) for node in nodes]
         corrections.append(reduce(xor, lefts, mask))
         nodes = lefts + [node ^ left for node, left in zip(nodes, lefts)]
     return [node & ~1 for node in nodes], corrections
@@ -47,9 +40,14 @@ def half_tree(key: bytes, delta: int, base: list[int]) -> tuple[list[int], list[
 
 def encode(key: bytes, secret: list[int], noise: list[int]) -> list[int]:
     """A * secret + noise."""
-    words = numbers(aes(key, list(range(len(noise) * TAPS // 4))), 4)
-    taps = [secret[word % len(secret)] for word in words]
-    return [reduce(xor, taps[TAPS * row : TAPS * (row + 1)], own) for row, own in enumerate(noise)]
+    stream = aes(key, list(range(len(noise) * ROW.size // 16)))
+    part = len(secret) // PARTS
+    outputs = []
+    for own, words in zip(noise, ROW.iter_unpack(stream)):
+        taps = [at * part + word % part for at, word in enumerate(words[:PARTS])]
+        taps += [word % len(secret) for word in words[PARTS:]]
+        outputs.append(reduce(xor, (secret[tap] for tap in taps), own))
+    return outputs
 
 
 def case(digest: Digest, index: int, secret: int, depth: int) -> dict[str, Any]:
@@ -62,14 +60,14 @@ def case(digest: Digest, index: int, secret: int, depth: int) -> dict[str, Any]:
     base_choices = [label & 1 for label in received]
     base = [label ^ choice * delta for label, choice in zip(received, base_choices)]
     seed = digest("weft silent OT expansion", nonce, index.to_bytes(8, "little"))
+    start = int.from_bytes(digest("weft silent OT trees", seed)[:16], "little")
 
     leaves: list[int] = []
     corrections: list[int] = []
     noise: list[int] = []
     for tree in range(TREES):
         levels = slice(secret + tree * depth, secret + (tree + 1) * depth)
-        key = digest("weft silent OT tree", seed, tree.to_bytes(8, "little"))
-        own_leaves, own_corrections = half_tree(key, delta, base[levels])
+        own_leaves, own_corrections = half_tree(start ^ tree << 64, delta, base[levels])
         hole = sum((1 - choice) << level for level, choice in enumerate(base_choices[levels]))
         leaves += own_leaves
         corrections += own_corrections

@@ -8,7 +8,7 @@ from __future__ import annotations
 import random
 from typing import Any
 
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+import label_hash
 
 Json = dict[str, Any]
 Field = tuple[int, int]  # A value and its width.
@@ -34,13 +34,8 @@ class Direction:
         self.rng = rng
         self.key = rng.getrandbits(128)
         self.delta = rng.getrandbits(128) | 1
-        self.aes = Cipher(algorithms.AES(self.key.to_bytes(16, "little")), modes.ECB()).encryptor()
-        self.tweak = 0
         self.q: list[int] = []
         self.r: list[int] = []
-
-    def permute(self, block: int) -> int:
-        return int.from_bytes(self.aes.update(block.to_bytes(16, "little")), "little")
 
     def transfer(self, bits: int) -> tuple[int, list[int]]:
         """The chooser's r, and the pads m0 and m1."""
@@ -49,10 +44,8 @@ class Direction:
         length = (bits + 127) // 128
         pads = []
         for label in (self.q[-1], self.q[-1] ^ self.delta):
-            inner = self.permute(label)
-            pad = sum((self.permute(inner ^ (self.tweak + at)) ^ inner) << (128 * at) for at in range(length))
-            pads.append(pad % (1 << bits))
-        self.tweak += length
+            pad = label_hash.pad(self.key, len(self.q) - 1, label, length)
+            pads.append(sum(block << 128 * at for at, block in enumerate(pad)) % (1 << bits))
         return self.r[-1], pads
 
     def json(self) -> Json:

@@ -13,6 +13,13 @@ fn mask(bits: usize) -> u64 {
 }
 
 impl BitWriter {
+    pub fn with_capacity(bits: usize) -> BitWriter {
+        BitWriter {
+            bytes: Vec::with_capacity(bits.div_ceil(8)),
+            ..BitWriter::default()
+        }
+    }
+
     #[inline]
     pub fn push(&mut self, value: u64, bits: usize) {
         self.pending |= u128::from(value & mask(bits)) << self.pending_bits;
@@ -30,6 +37,20 @@ impl BitWriter {
     pub fn push_wide(&mut self, value: u128, bits: usize) {
         self.push(value as u64, bits.min(64));
         self.push((value >> 64) as u64, bits.saturating_sub(64));
+    }
+
+    /// Appends the first `bits` bits of `words`.
+    #[inline]
+    pub fn push_words(&mut self, words: &[u64], bits: usize) {
+        let (whole, rest) = words.split_at(bits / 64);
+        if self.pending_bits == 0 {
+            self.bytes.extend_from_slice(bytemuck::cast_slice(whole));
+        } else {
+            whole.iter().for_each(|&word| self.push(word, 64));
+        }
+        if let Some(&word) = rest.first() {
+            self.push(word, bits % 64);
+        }
     }
 
     /// Appends the first `bits` bits of `bytes`.
@@ -90,6 +111,23 @@ impl<'a> BitReader<'a> {
     pub fn take_wide(&mut self, bits: usize) -> u128 {
         let low = self.take(bits.min(64));
         u128::from(self.take(bits.saturating_sub(64))) << 64 | u128::from(low)
+    }
+
+    /// Puts the next `bits` bits at the start of `words`.
+    #[inline]
+    pub fn take_words(&mut self, words: &mut [u64], bits: usize) {
+        let (whole, rest) = words.split_at_mut(bits / 64);
+        let first = self.position / 8;
+        match self.bytes.get(first..first + size_of_val(whole)) {
+            Some(bytes) if self.position.is_multiple_of(8) => {
+                bytemuck::cast_slice_mut(whole).copy_from_slice(bytes);
+                self.skip(8 * bytes.len());
+            }
+            _ => whole.fill_with(|| self.take(64)),
+        }
+        if let Some(word) = rest.first_mut() {
+            *word = self.take(bits % 64);
+        }
     }
 }
 

@@ -52,6 +52,13 @@ impl Block {
         self ^ delta.times(self.colour())
     }
 
+    /// σ: a linear map such that both σ(x) and σ(x) ⊕ x are permutations.
+    #[inline(always)]
+    pub fn sigma(self) -> Block {
+        let Block([low, high]) = self;
+        Block([high, high ^ low])
+    }
+
     /// This block if `bit`, else zero, without a branch.
     #[inline(always)]
     pub fn times(self, bit: bool) -> Block {
@@ -98,5 +105,15 @@ impl Aes {
         self.0
             .encrypt_blocks_b2b(input, output)
             .expect("the slices were cut to one length");
+    }
+
+    /// As `encrypt`, with each input added to its output.
+    #[inline]
+    pub fn compress(&self, input: &[Block], output: &mut [Block]) {
+        self.encrypt(input, output);
+        let outputs = bytemuck::cast_slice_mut::<Block, u64>(output).iter_mut();
+        for (output, input) in outputs.zip(bytemuck::cast_slice::<Block, u64>(input)) {
+            *output ^= input;
+        }
     }
 }

@@ -28,6 +28,7 @@ pub mod ot;
 pub mod pair;
 pub mod product;
 pub mod random;
+mod rekeyed;
 pub mod ring;
 pub mod sets;
 pub mod simd;

@@ -1,4 +1,4 @@
-//! The only unsafe code: choosing vector instructions at run time.
+//! Chooses vector instructions at run time, which is all that its `unsafe` is for.
 //!
 //! Hot loops are plain Rust over fixed-size arrays, which the compiler vectorises. [`vectorised`] compiles one a
 //! second time for AVX2, so the fast path and the portable one share their source.

@@ -29,26 +29,23 @@ fn number(value: &Value) -> usize {
 }
 
 /// `transfers` has a direction for each chooser.
-fn known_supply(transfers: &Value, me: Party) -> Supply {
-    let blocks_of =
-        |chooser: Party, field| Vec::from_iter(blocks(&bytes(&transfers[chooser.index()][field])));
-    let sent = Sent {
-        labels: blocks_of(me.other(), "labels"),
-        delta: blocks_of(me.other(), "delta")[0],
-        hash: LabelHash::new(blocks_of(me.other(), "key")[0]),
-    };
-    let delta = blocks_of(me, "delta")[0];
-    let choices = transfers[me.index()]["choices"].as_array().unwrap();
+fn known_supply(transfers: &Value, me: Party, chooser: Party) -> Supply<'static> {
+    let direction = &transfers[chooser.index()];
+    let blocks_of = |field| Vec::from_iter(blocks(&bytes(&direction[field])));
+    let labels = blocks_of("labels");
+    let delta = blocks_of("delta")[0];
+    let hash = LabelHash::new(blocks_of("key")[0]);
+    if me != chooser {
+        return Supply::of_sender(Sent {
+            labels,
+            delta,
+            hash,
+        });
+    }
+    let choices = direction["choices"].as_array().unwrap();
     let chosen = |(label, choice): (Block, &Value)| label ^ delta.times(choice == 1);
-    let received = Received {
-        labels: blocks_of(me, "labels")
-            .into_iter()
-            .zip(choices)
-            .map(chosen)
-            .collect(),
-        hash: LabelHash::new(blocks_of(me, "key")[0]),
-    };
-    Supply::new(Some(sent), Some(received))
+    let labels = labels.into_iter().zip(choices).map(chosen).collect();
+    Supply::of_chooser(Received { labels, hash })
 }
 
 fn selection(width: usize) -> Rounds {
@@ -82,17 +79,19 @@ fn a_round_has_its_known_messages_and_shares() {
         };
         for me in Party::BOTH {
             let side = Side { me, count };
-            let pads = round
-                .pads(side, &mut known_supply(&case["transfers"], me))
-                .unwrap();
+            let [first, second] = Party::BOTH.map(|chooser| {
+                let mut supply = known_supply(&case["transfers"], me, chooser);
+                round.pads(side, &mut supply).unwrap()
+            });
+            let pads = [&first[..], &second];
             let mut shares = bytes(&case["inputs"][me.index()]);
             assert_eq!(
-                round.send(side, &mut shares, &pads),
+                round.send(side, &mut shares, pads),
                 bytes(&case["messages"][me.index()])
             );
             let message = bytes(&case["messages"][me.other().index()]);
             assert_eq!(
-                round.receive(side, &shares, &pads, &message),
+                round.receive(side, &shares, pads, &message),
                 bytes(&case["outputs"][me.index()])
             );
         }
@@ -107,11 +106,10 @@ fn a_round_refuses_too_few_transfers() {
         me: Party::Garbler,
         count: number(&cases[0]["count"]) + 1,
     };
-    assert!(
-        selection(2)[0]
-            .pads(side, &mut known_supply(&cases[0]["transfers"], side.me))
-            .is_err()
-    );
+    for chooser in Party::BOTH {
+        let mut supply = known_supply(&cases[0]["transfers"], side.me, chooser);
+        assert!(selection(2)[0].pads(side, &mut supply).is_err());
+    }
 }
 
 /// A number from each party, their difference on XOR shares, and that as additive shares.

@@ -8,7 +8,7 @@ use weft_circuits::Party;
 use weft_protocols::Error;
 use weft_protocols::bits::bit;
 use weft_protocols::block::Block;
-use weft_protocols::ot::{Direction, Ferret, SOURCES, SoftSpoken, Source};
+use weft_protocols::ot::{Direction, Ferret, SOURCES, SoftSpoken, Source, forget_expansions};
 use weft_protocols::pair::{Demand, RandomTransfers, Sources, Transfers};
 
 #[test]
@@ -118,8 +118,8 @@ fn no_more_transfers_can_be_taken_than_were_set_up() {
 }
 
 /// Transfers that the first expansion gives, and that each later one adds.
-const FROM_THE_FIRST: usize = 870_400;
-const FROM_EACH_LATER: usize = 5_930_336;
+const FROM_THE_FIRST: usize = 296_960;
+const FROM_EACH_LATER: usize = 5_928_960;
 
 fn random_to_evaluator(count: usize) -> Demand {
     Demand::random(|receiver| {
@@ -215,7 +215,7 @@ fn random_transfers_are_correlated_in_both_directions_from_any_two_sources() {
     }
 }
 
-/// From the fourth large expansion on, the base lies in the first large one, whose own is in the small one.
+/// From the second large expansion on, the base lies in the first large one, whose own is in the small one.
 #[test]
 fn expansions_grow_from_the_outputs_of_earlier_ones() {
     let count = FROM_THE_FIRST + 8 * FROM_EACH_LATER + 5000;
@@ -237,10 +237,10 @@ fn expansions_grow_from_the_outputs_of_earlier_ones() {
 
 #[test]
 fn silent_requests_mask_their_bits_across_expansions() {
-    let count = FROM_THE_FIRST + 1;
+    let count = FROM_THE_FIRST + FROM_EACH_LATER + 1;
     let mut ends = Ends::set_up(&Ferret, count);
-    // The large expansion's base is the small one's first 295,584 outputs.
-    let places = 565_003..585_000;
+    // The second large expansion starts here, since its base is not for use.
+    let places = FROM_EACH_LATER - 9_997..FROM_EACH_LATER + 10_000;
     let zeros = vec![0; places.len().div_ceil(8)];
     let request = ends
         .receiver
@@ -357,7 +357,7 @@ fn the_set_up_sends_the_same_bytes_however_they_are_held_up() {
 
 #[test]
 fn each_direction_is_silent_only_if_it_needs_many_transfers() {
-    let random = Demand::random(|receiver| [70_000, 140_000][receiver.index()]);
+    let random = Demand::random(|receiver| [55_000, 70_000][receiver.index()]);
     let chosen = Demand::new(|receiver| Some([260_000, 270_000][receiver.index()]));
     let request_bytes = |source: &dyn Source| source.request_bytes(1000);
     for sources in [random, chosen].map(Demand::sources) {
@@ -375,9 +375,26 @@ fn silent_transfers_cost_what_their_formula_says() {
             .set_up_traffic(Sources::both(&Ferret))
             .bytes()
     };
-    assert_eq!(bytes(FROM_THE_FIRST), 337_536 + 217_632);
-    assert_eq!(
-        bytes(FROM_THE_FIRST + 1000 * FROM_EACH_LATER),
-        bytes(FROM_THE_FIRST) + 1000 * 486_432
-    );
+    // SoftSpoken's set-up, a request of 554 blocks for each of 16 groups, and the small expansion.
+    assert_eq!(bytes(FROM_THE_FIRST), 12_880 + 141_888 + 74_272);
+    let with_large = |count: usize| bytes(FROM_THE_FIRST + count * FROM_EACH_LATER);
+    assert_eq!(with_large(1001), with_large(1) + 1000 * 486_432);
+}
+
+/// A process keeps expansions between turns, and one that starts afresh must send and read the same.
+#[test]
+fn kept_expansions_change_nothing_and_serve_no_other_session() {
+    let demand = random_to_evaluator(FROM_THE_FIRST + 1);
+    let labels = |seed, is_kept: bool| {
+        let outcome = run(2, 1 << 16, seed, |io| {
+            if !is_kept {
+                forget_expansions();
+            }
+            Ok(Transfers::set_up(io, Sources::both(&Ferret), demand)?.unwrap())
+        });
+        RandomPair::new(outcome).correlated(Party::Evaluator, 0..5000)
+    };
+    let first = labels(7, true);
+    assert!(labels(8, true) != first);
+    assert!(labels(7, false) == first);
 }

@@ -10,16 +10,58 @@ use weft_protocols::ot::SoftSpoken;
 use weft_protocols::pair::{Sources, Transfers};
 use weft_protocols::ring::Ring;
 
-#[test]
-fn the_label_hash_has_its_known_answers() {
-    let cases: serde_json::Value =
+/// Each case's start, labels and pads.
+fn known_pads() -> [(Block, Vec<Block>, Vec<Block>); 3] {
+    let cases: [serde_json::Value; 3] =
         serde_json::from_str(include_str!("../../testvectors/label_hash.json")).unwrap();
-    let [key, labels, wanted] = ["key", "labels", "pads"].map(|field| {
-        blocks(&hex::decode(cases[0][field].as_str().unwrap()).unwrap()).collect::<Vec<_>>()
-    });
-    let mut pads = vec![Block::default(); wanted.len()];
-    LabelHash::new(key[0]).held(&labels, &mut pads);
-    assert!(pads == wanted);
+    cases.map(|case| {
+        let [start, labels, pads] = ["start", "labels", "pads"].map(|field| {
+            Vec::from_iter(blocks(&hex::decode(case[field].as_str().unwrap()).unwrap()))
+        });
+        (start[0], labels, pads)
+    })
+}
+
+#[test]
+fn the_label_hash_has_its_known_answers_however_the_labels_are_cut() {
+    for (start, labels, wanted) in known_pads() {
+        let each = wanted.len() / labels.len();
+        for cut in [1, 2, 17, labels.len()] {
+            let mut hash = LabelHash::new(start);
+            let mut pads = vec![Block::default(); wanted.len()];
+            for (labels, pads) in labels.chunks(cut).zip(pads.chunks_mut(cut * each)) {
+                hash.held(labels, pads);
+            }
+            assert!(pads == wanted, "pads of {each}, {cut} at a time");
+        }
+    }
+}
+
+#[test]
+fn the_sender_gets_the_known_pads_from_either_label() {
+    for (start, labels, wanted) in known_pads() {
+        let delta = Block([3, 5]);
+        let moved = Vec::from_iter(labels.iter().map(|&label| label ^ delta));
+        for (side, labels) in [labels, moved].iter().enumerate() {
+            let mut pads = [(); 2].map(|()| vec![Block::default(); wanted.len()]);
+            let [own, other] = &mut pads;
+            LabelHash::new(start).both(labels, delta, own, other);
+            assert!(pads[side] == wanted && pads[1 - side] != wanted);
+        }
+    }
+}
+
+#[test]
+fn one_block_of_a_known_pad_can_be_made_alone() {
+    for (start, labels, wanted) in known_pads() {
+        let each = wanted.len() / labels.len();
+        for place in [0, each - 1] {
+            let mut hash = LabelHash::new(start);
+            let halves = labels.chunks(labels.len().div_ceil(2));
+            let found = halves.flat_map(|labels| hash.held_at(labels, each, place));
+            assert!(found.eq(wanted.chunks(each).map(|pad| pad[place])));
+        }
+    }
 }
 
 /// Of all that the pair sends to multiply and round this many values.
@@ -44,8 +86,8 @@ fn a_seeded_session_of_transfers_products_and_circuits_sends_the_same_bytes() {
     assert_eq!(
         [20, 500].map(digest_of_a_seeded_session),
         [
-            "d6c1f8eb6010e18030655759e866f7b3",
-            "22ae82fe38f90d79423df3ed2bcff75b"
+            "83e669df49dd618e1408dad85ae3964b",
+            "3f898ee611a4c16eabcc8bdaf257a8d7"
         ]
     );
 }

@@ -250,6 +250,7 @@ impl<'a, J: Job> Turn<'a, J> {
     fn close(&mut self) -> Result<()> {
         self.store.commit()?;
         self.store.scrub()?;
+        weft_protocols::ot::forget_expansions();
         self.home
             .update_session(J::COMMAND, &self.request.session, false)
     }

@@ -7,7 +7,7 @@
 use weft_circuits::{Format, Party};
 
 use super::pads::Supply;
-use super::round::{Cost, Round, Rounds, Side};
+use super::round::{Cost, Round, RoundPads, Rounds, Side};
 use super::schedule::{Schedule, Task};
 use crate::Result;
 use crate::bits::{BitReader, BitWriter};
@@ -130,13 +130,13 @@ impl Conversion {
         for term in self.terms() {
             let width = self.width(term);
             if me == CHOOSER {
-                let (r, m_r) = supply.choose(count, width)?;
-                for (value, r) in r.into_iter().enumerate() {
-                    writer.push(r.into(), 1);
+                let [r, m_r] = supply.next(count, width)?;
+                for value in 0..count {
+                    writer.push(r.word(value), 1);
                     m_r.word::<W>(value).write(&mut writer, width);
                 }
             } else {
-                let [m_0, m_1] = supply.offer(count, width)?;
+                let [m_0, m_1] = supply.next(count, width)?;
                 for value in 0..count {
                     m_0.word::<W>(value).write(&mut writer, width);
                     m_1.word::<W>(value).write(&mut writer, width);
@@ -219,14 +219,19 @@ impl Round for Conversion {
     }
 
     fn pads(&self, side: Side, supply: &mut Supply) -> Result<Vec<u8>> {
+        if supply.chooser(side.me) != CHOOSER {
+            return Ok(vec![]);
+        }
         with_word!(self.ring, W => self.pads_in::<W>(side, supply))
     }
 
-    fn send(&self, side: Side, shares: &mut Vec<u8>, pads: &[u8]) -> Vec<u8> {
+    fn send(&self, side: Side, shares: &mut Vec<u8>, pads: RoundPads) -> Vec<u8> {
+        let pads = pads[CHOOSER.index()];
         with_word!(self.ring, W => self.send_in::<W>(side, shares, pads))
     }
 
-    fn receive(&self, side: Side, shares: &[u8], pads: &[u8], message: &[u8]) -> Vec<u8> {
+    fn receive(&self, side: Side, shares: &[u8], pads: RoundPads, message: &[u8]) -> Vec<u8> {
+        let pads = pads[CHOOSER.index()];
         with_word!(self.ring, W => self.receive_in::<W>(side, shares, pads, message))
     }
 }

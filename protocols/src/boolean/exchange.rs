@@ -1,7 +1,8 @@
 //! Runs a schedule between the pair.
 //!
-//! At *stage* s a piece reads the peer's message of round s − 1, and sends its own of round s. Stage 0 also makes the
-//! pads of all its rounds, since reading any transfers has a fixed cost in each turn.
+//! At *stage* s a piece reads the peer's message of round s − 1, and sends its own of round s. Stage 0 first makes the
+//! pads of all rounds, since a process that reads any transfers has a fixed cost. It makes them one direction after the
+//! other, since each reads megabytes of silent OT's secret at random, and a cache may not hold both.
 
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
@@ -65,8 +66,6 @@ impl Schedule {
 /// What a piece leaves to do once all threads have ended.
 struct Advanced {
     shares: Vec<u8>,
-    /// For each round, if they are new.
-    pads: Vec<Vec<u8>>,
     /// None after the last round.
     message: Option<Vec<u8>>,
 }
@@ -107,15 +106,49 @@ impl Worker<'_> {
         }
         reader.finish()?;
 
-        let blobs = Mutex::new(&mut *step.blobs as &mut dyn Blobs);
-        let advance = |&(piece, message): &(&Piece, &[u8])| {
-            self.advance(&mut SharedBlobs(&blobs), piece, stage, message)
-        };
-        let advanced: Vec<Advanced> = running.par_iter().map(advance).collect::<Result<_>>()?;
+        if stage == 0 {
+            self.make_pads(step.blobs, group)?;
+        }
+        let advanced = on_all_cores(step.blobs, &running, |blobs, &(piece, message)| {
+            self.advance(blobs, piece, stage, message)
+        })?;
         for ((piece, _), advanced) in running.into_iter().zip(advanced) {
             self.commit(step, piece, advanced)?;
         }
         Ok(())
+    }
+
+    fn make_pads(&self, blobs: &mut dyn Blobs, group: &Group) -> Result<()> {
+        let [first, second] = Party::BOTH.map(|chooser| {
+            on_all_cores(blobs, group, |blobs, piece| {
+                self.pads(blobs, piece, chooser)
+            })
+        });
+        for (piece, (first, second)) in group.iter().zip(first?.iter().zip(&second?)) {
+            for (round, (first, second)) in first.iter().zip(second).enumerate() {
+                save(blobs, &self.pads_of(piece, round), [first, second])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// For each round.
+    fn pads(&self, blobs: &mut dyn Blobs, piece: &Piece, chooser: Party) -> Result<Vec<Vec<u8>>> {
+        let rounds = self.rounds(piece);
+        let planned = self.schedule.tasks[piece.task].costs.iter().copied();
+        if !rounds.iter().map(|round| round.cost()).eq(planned) {
+            return Err(Error::State("a task does not have its planned rounds"));
+        }
+        let range = piece.transfers[chooser.index()].clone();
+        // A direction that no task uses was not set up.
+        if range.is_empty() {
+            return Ok(vec![vec![]; rounds.len()]);
+        }
+        let mut supply = Supply::of_range(&self.transfers, blobs, chooser, range)?;
+        rounds
+            .iter()
+            .map(|round| round.pads(self.side(piece), &mut supply))
+            .collect()
     }
 
     fn advance(
@@ -125,90 +158,46 @@ impl Worker<'_> {
         stage: usize,
         received: &[u8],
     ) -> Result<Advanced> {
-        let rounds = self.rounds[piece.task].get_or_init(|| self.work.rounds(piece.task));
-        let side = Side {
-            me: self.transfers.me(),
-            count: piece.values.len(),
+        let rounds = self.rounds(piece);
+        let side = self.side(piece);
+        let mut shares = match stage.checked_sub(1) {
+            None => self.work.inputs(blobs, piece.task, piece.values.clone())?,
+            Some(finished) => {
+                let [shares] = load(blobs, &self.shares.numbered(piece.number))?;
+                let [first, second] = load(blobs, &self.pads_of(piece, finished))?;
+                rounds[finished].receive(side, &shares, [&first, &second], received)
+            }
         };
-        let Some(finished) = stage.checked_sub(1) else {
-            return self.start(blobs, piece, rounds, side);
-        };
-        let shares = load(blobs, &self.shares.numbered(piece.number))?;
-        let pads = load(blobs, &self.pads_of(piece, finished))?;
-        let mut shares = rounds[finished].receive(side, &shares, &pads, received);
         let message = match rounds.get(stage) {
-            Some(round) => Some(round.send(
-                side,
-                &mut shares,
-                &load(blobs, &self.pads_of(piece, stage))?,
-            )),
+            Some(round) => {
+                let [first, second] = load(blobs, &self.pads_of(piece, stage))?;
+                Some(round.send(side, &mut shares, [&first, &second]))
+            }
             None => None,
         };
-        Ok(Advanced {
-            shares,
-            pads: vec![],
-            message,
-        })
-    }
-
-    fn start(
-        &self,
-        blobs: &mut dyn Blobs,
-        piece: &Piece,
-        rounds: &Rounds,
-        side: Side,
-    ) -> Result<Advanced> {
-        let planned = &self.schedule.tasks[piece.task].costs;
-        if !rounds
-            .iter()
-            .map(|round| round.cost())
-            .eq(planned.iter().copied())
-        {
-            return Err(Error::State("a task does not have its planned rounds"));
-        }
-        let mut supply = self.supply(blobs, piece)?;
-        let pads = rounds.iter().map(|round| round.pads(side, &mut supply));
-        let pads: Vec<Vec<u8>> = pads.collect::<Result<_>>()?;
-        let mut shares = self.work.inputs(blobs, piece.task, piece.values.clone())?;
-        let message = rounds
-            .first()
-            .map(|round| round.send(side, &mut shares, &pads[0]));
-        Ok(Advanced {
-            shares,
-            pads,
-            message,
-        })
-    }
-
-    /// A direction that no task uses was not set up.
-    fn supply(&self, blobs: &mut dyn Blobs, piece: &Piece) -> Result<Supply> {
-        let me = self.transfers.me();
-        let range = |chooser: Party| {
-            Some(piece.transfers[chooser.index()].clone()).filter(|range| !range.is_empty())
-        };
-        let sent = range(me.other()).map(|range| self.transfers.sent(blobs, range));
-        let received = range(me).map(|range| self.transfers.received(blobs, range));
-        Ok(Supply::new(sent.transpose()?, received.transpose()?))
+        Ok(Advanced { shares, message })
     }
 
     fn commit(&self, step: &mut Step, piece: &Piece, advanced: Advanced) -> Result<()> {
-        for (round, pads) in advanced.pads.iter().enumerate() {
-            save(step.blobs, &self.pads_of(piece, round), pads)?;
-        }
-        let Some(message) = advanced.message else {
-            return self.work.store(
-                step.blobs,
-                piece.task,
-                piece.values.clone(),
-                &advanced.shares,
-            );
+        let Advanced { shares, message } = advanced;
+        let Some(message) = message else {
+            return self
+                .work
+                .store(step.blobs, piece.task, piece.values.clone(), &shares);
         };
-        save(
-            step.blobs,
-            &self.shares.numbered(piece.number),
-            &advanced.shares,
-        )?;
+        save(step.blobs, &self.shares.numbered(piece.number), [&shares])?;
         step.send(self.transfers.me().other().index(), &message)
+    }
+
+    fn rounds(&self, piece: &Piece) -> &Rounds {
+        self.rounds[piece.task].get_or_init(|| self.work.rounds(piece.task))
+    }
+
+    fn side(&self, piece: &Piece) -> Side {
+        Side {
+            me: self.transfers.me(),
+            count: piece.values.len(),
+        }
     }
 
     fn pads_of(&self, piece: &Piece, round: usize) -> Blob<u8> {
@@ -216,21 +205,36 @@ impl Worker<'_> {
     }
 }
 
-const LENGTH_BYTES: usize = size_of::<u64>();
-
-/// Their length goes first, since the blob may hold something longer.
-fn save(blobs: &mut dyn Blobs, blob: &Blob<u8>, bytes: &[u8]) -> Result<()> {
-    blob.write(
-        blobs,
-        0,
-        &[&(bytes.len() as u64).to_le_bytes(), bytes].concat(),
-    )
+/// `work` only reads the blobs.
+fn on_all_cores<I: Sync, T: Send>(
+    blobs: &mut dyn Blobs,
+    items: &[I],
+    work: impl Fn(&mut dyn Blobs, &I) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let blobs = Mutex::new(blobs as &mut dyn Blobs);
+    let work = |item| work(&mut SharedBlobs(&blobs), item);
+    items.par_iter().map(work).collect()
 }
 
-fn load(blobs: &mut dyn Blobs, blob: &Blob<u8>) -> Result<Vec<u8>> {
-    let length: u64 = Reader::new(&blob.read(blobs, 0..LENGTH_BYTES)?).value()?;
-    blob.read(
-        blobs,
-        LENGTH_BYTES..LENGTH_BYTES.saturating_add(length as usize),
-    )
+/// The parts' lengths go first, since the blob may hold something longer.
+fn save<const N: usize>(blobs: &mut dyn Blobs, blob: &Blob<u8>, parts: [&[u8]; N]) -> Result<()> {
+    let lengths = parts.map(|part| part.len() as u64);
+    let mut offset = 0;
+    for part in [bytemuck::cast_slice(&lengths)].into_iter().chain(parts) {
+        blob.write(blobs, offset, part)?;
+        offset += part.len();
+    }
+    Ok(())
+}
+
+fn load<const N: usize>(blobs: &mut dyn Blobs, blob: &Blob<u8>) -> Result<[Vec<u8>; N]> {
+    let mut start = size_of::<[u64; N]>();
+    let lengths: [u64; N] = Reader::new(&blob.read(blobs, 0..start)?).value()?;
+    let mut parts = [const { Vec::new() }; N];
+    for (part, length) in parts.iter_mut().zip(lengths) {
+        let end = start.saturating_add(length as usize);
+        *part = blob.read(blobs, start..end)?;
+        start = end;
+    }
+    Ok(parts)
 }

@@ -11,13 +11,14 @@ mod conversion;
 mod exchange;
 mod gates;
 mod pads;
+mod registers;
 mod round;
-mod row;
+mod rows;
 mod schedule;
 
 pub use conversion::conversion;
 pub use exchange::Work;
 pub use gates::evaluation;
 pub use pads::Supply;
-pub use round::{Round, Rounds, Side};
+pub use round::{Round, RoundPads, Rounds, Side};
 pub use schedule::{Schedule, Task};

@@ -1,88 +1,164 @@
 //! Random transfers as pads. The sender gets two, m₀ and m₁, and the chooser a random bit r and m_r.
 
-use super::row::Row;
+use std::ops::Range;
+
+use weft_circuits::Party;
+
+use super::rows::Rows;
 use crate::block::Block;
-use crate::pair::{Received, Sent};
+use crate::io::Blobs;
+use crate::label_hash::LabelHash;
+use crate::pair::{RandomTransfers, Received, Sent};
 use crate::ring::Word;
 use crate::{Error, Result};
 
 const BLOCK_BITS: usize = 8 * Block::BYTES;
+const WORDS_IN_A_BLOCK: usize = Block::BYTES / size_of::<u64>();
 
 const MISCOUNTED: Error = Error::State("a round does not have its planned transfers");
 
 /// A pad for each of some transfers.
-pub struct Pads {
-    blocks: Vec<Block>,
-    blocks_in_a_pad: usize,
+pub struct Pads<'a> {
+    blocks: &'a [Block],
+    bits: usize,
 }
 
-impl Pads {
-    fn zeros(count: usize, bits: usize) -> Pads {
-        let blocks_in_a_pad = bits.div_ceil(BLOCK_BITS);
-        Pads {
-            blocks: vec![Block::default(); count * blocks_in_a_pad],
-            blocks_in_a_pad,
-        }
-    }
-
+impl Pads<'_> {
     /// One transfer's pad; zero past its last block.
     #[inline(always)]
     pub fn word<W: Word>(&self, transfer: usize) -> W {
-        let pad = &self.blocks[transfer * self.blocks_in_a_pad..][..self.blocks_in_a_pad];
-        let limbs: &[u64] = bytemuck::cast_slice(pad);
+        let each = blocks_in_a_pad(self.bits);
+        let limbs: &[u64] = bytemuck::cast_slice(&self.blocks[transfer * each..][..each]);
         W::from_limbs(|index| limbs.get(index).copied().unwrap_or_default())
     }
 
-    /// One bit of every pad.
-    pub fn row(&self, bit: usize) -> Row {
-        let limbs: &[u64] = bytemuck::cast_slice(&self.blocks);
-        Row::gather(limbs, 2 * self.blocks_in_a_pad, bit)
+    /// A row for each bit.
+    pub fn rows(&self) -> Rows {
+        let stride = WORDS_IN_A_BLOCK * blocks_in_a_pad(self.bits);
+        Rows::of_records(bytemuck::cast_slice(self.blocks), stride, self.bits)
     }
 }
 
-/// One party's transfers in each direction that has any. Each is handed out once, in an order that both parties follow.
-pub struct Supply {
-    sent: Option<Sent>,
-    received: Option<Received>,
-    offered: usize,
-    chosen: usize,
+fn blocks_in_a_pad(bits: usize) -> usize {
+    bits.div_ceil(BLOCK_BITS)
 }
 
-impl Supply {
-    pub fn new(sent: Option<Sent>, received: Option<Received>) -> Supply {
+/// One party's side of some transfers in one direction. Each is handed out once, in an order that both parties follow.
+pub struct Supply<'a> {
+    role: Role,
+    hash: LabelHash,
+    labels: Vec<Block>,
+    /// Of `labels`.
+    spent: usize,
+    later: Option<Later<'a>>,
+    /// Each call writes over the last one's.
+    pads: [Vec<Block>; 2],
+}
+
+enum Role {
+    Sender { delta: Block },
+    Chooser,
+}
+
+/// Transfers whose labels are made a few at a time, so that they stay in the cache and take no new memory.
+struct Later<'a> {
+    transfers: &'a RandomTransfers,
+    blobs: &'a mut dyn Blobs,
+    chooser: Party,
+    unread: Range<usize>,
+}
+
+impl<'a> Supply<'a> {
+    pub fn of_sender(sent: Sent) -> Supply<'a> {
+        Supply::new(Role::Sender { delta: sent.delta }, sent.hash, sent.labels)
+    }
+
+    pub fn of_chooser(received: Received) -> Supply<'a> {
+        Supply::new(Role::Chooser, received.hash, received.labels)
+    }
+
+    pub(super) fn of_range(
+        transfers: &'a RandomTransfers,
+        blobs: &'a mut dyn Blobs,
+        chooser: Party,
+        range: Range<usize>,
+    ) -> Result<Supply<'a>> {
+        let none_yet = range.start..range.start;
+        let mut supply = if chooser == transfers.me() {
+            Supply::of_chooser(transfers.received(blobs, none_yet)?)
+        } else {
+            Supply::of_sender(transfers.sent(blobs, none_yet)?)
+        };
+        supply.later = Some(Later {
+            transfers,
+            blobs,
+            chooser,
+            unread: range,
+        });
+        Ok(supply)
+    }
+
+    fn new(role: Role, hash: LabelHash, labels: Vec<Block>) -> Supply<'a> {
         Supply {
-            sent,
-            received,
-            offered: 0,
-            chosen: 0,
+            role,
+            hash,
+            labels,
+            spent: 0,
+            later: None,
+            pads: Default::default(),
         }
     }
 
-    /// As the sender: m₀ and m₁, of at least `bits` bits.
-    pub(super) fn offer(&mut self, count: usize, bits: usize) -> Result<[Pads; 2]> {
-        let Sent {
-            labels,
-            delta,
-            hash,
-        } = self.sent.as_mut().ok_or(MISCOUNTED)?;
-        let labels = next(labels, &mut self.offered, count)?;
-        let mut zero = Pads::zeros(count, bits);
-        let mut one = Pads::zeros(count, bits);
-        hash.both(labels, *delta, &mut zero.blocks, &mut one.blocks);
-        Ok([zero, one])
+    /// Who chooses in this direction, if `me` holds the supply.
+    pub(super) fn chooser(&self, me: Party) -> Party {
+        match self.role {
+            Role::Sender { .. } => me.other(),
+            Role::Chooser => me,
+        }
     }
 
-    /// As the chooser: r and m_r.
-    pub(super) fn choose(&mut self, count: usize, bits: usize) -> Result<(Vec<bool>, Pads)> {
-        let Received { labels, hash } = self.received.as_mut().ok_or(MISCOUNTED)?;
-        let labels = next(labels, &mut self.chosen, count)?;
-        let mut pads = Pads::zeros(count, bits);
-        hash.held(labels, &mut pads.blocks);
-        Ok((labels.iter().map(|label| label.colour()).collect(), pads))
+    /// Of the next transfers. The sender gets m₀ and m₁. The chooser gets r, as pads of one bit, and m_r.
+    pub(super) fn next(&mut self, count: usize, bits: usize) -> Result<[Pads<'_>; 2]> {
+        self.top_up(count)?;
+        let labels = self.labels[self.spent..].get(..count).ok_or(MISCOUNTED)?;
+        self.spent += count;
+        match self.role {
+            Role::Sender { delta } => {
+                let [zero, one] = self.pads.each_mut().map(|pads| room(pads, count, bits));
+                self.hash.both(labels, delta, zero, one);
+                Ok([&*zero, &*one].map(|blocks| Pads { blocks, bits }))
+            }
+            Role::Chooser => {
+                let blocks = room(&mut self.pads[0], count, bits);
+                self.hash.held(labels, blocks);
+                let colours = Pads {
+                    blocks: labels,
+                    bits: 1,
+                };
+                Ok([colours, Pads { blocks, bits }])
+            }
+        }
+    }
+
+    /// Sees that `count` labels are at hand and not spent, if there are that many.
+    fn top_up(&mut self, count: usize) -> Result<()> {
+        let lacking = (self.spent + count).saturating_sub(self.labels.len());
+        let Some(later) = self.later.as_mut().filter(|_| lacking > 0) else {
+            return Ok(());
+        };
+        self.labels.drain(..std::mem::take(&mut self.spent));
+        later.transfers.read_on(
+            later.blobs,
+            later.chooser,
+            &mut later.unread,
+            lacking,
+            &mut self.labels,
+        )
     }
 }
 
-fn next<'a>(labels: &'a [Block], spent: &mut usize, count: usize) -> Result<&'a [Block]> {
-    *spent += count;
-    labels.get(*spent - count..*spent).ok_or(MISCOUNTED)
+fn room(blocks: &mut Vec<Block>, count: usize, bits: usize) -> &mut [Block] {
+    let length = count * blocks_in_a_pad(bits);
+    blocks.resize(length.max(blocks.len()), Block::default());
+    &mut blocks[..length]
 }

@@ -37,18 +37,21 @@ pub struct Side {
     pub count: usize,
 }
 
+/// What [`Round::pads`] gave for each direction, by the party that chooses.
+pub type RoundPads<'a> = [&'a [u8]; 2];
+
 /// A party's shares are bytes. Before a task's first round they are its inputs, and after the last its outputs.
 pub trait Round: Send + Sync {
     fn cost(&self) -> Cost;
 
-    /// What the round needs of its transfers. It depends on no input, so it can be made early.
+    /// What the round needs of its transfers in the supply's direction. It depends on no input, so it can be made early.
     fn pads(&self, side: Side, supply: &mut Supply) -> Result<Vec<u8>>;
 
     /// This party's message. It may work on `shares` first.
-    fn send(&self, side: Side, shares: &mut Vec<u8>, pads: &[u8]) -> Vec<u8>;
+    fn send(&self, side: Side, shares: &mut Vec<u8>, pads: RoundPads) -> Vec<u8>;
 
     /// The next shares. Any message of the planned length is valid.
-    fn receive(&self, side: Side, shares: &[u8], pads: &[u8], message: &[u8]) -> Vec<u8>;
+    fn receive(&self, side: Side, shares: &[u8], pads: RoundPads, message: &[u8]) -> Vec<u8>;
 }
 
 pub type Rounds = Vec<Box<dyn Round>>;

@@ -11,9 +11,9 @@ mod ferret;
 mod softspoken;
 mod source;
 
-pub use ferret::Ferret;
+pub use ferret::{Ferret, forget_expansions};
 pub use softspoken::SoftSpoken;
-pub use source::{Direction, Labels, Places, Receiver, Request, Sender, Source, Stock};
+pub use source::{ALIGNMENT, Direction, Labels, Places, Receiver, Request, Sender, Source, Stock};
 
 use crate::io::Flow;
 

@@ -25,6 +25,9 @@ pub struct Direction {
 /// transfer on two things.
 pub type Places = Range<usize>;
 
+/// Random transfers are quickest to read in ranges that start and end at multiples of this.
+pub const ALIGNMENT: usize = 1 << 11;
+
 pub trait Source: Sync {
     /// It must suit a [`Lane`](crate::io::Lane), since the two directions are set up side by side.
     fn set_up_traffic(&self, direction: Direction) -> Traffic;
@@ -43,7 +46,18 @@ pub trait Stock: Send + Sync {
     fn nonce(&self) -> Block;
 
     /// The sender's q have colour 0, so the colour of the receiver's t is its choice. It only reads `blobs`.
-    fn random_labels(&self, blobs: &mut dyn Blobs, places: Places) -> Result<Vec<Block>>;
+    fn fill_random_labels(
+        &self,
+        blobs: &mut dyn Blobs,
+        first_place: usize,
+        labels: &mut [Block],
+    ) -> Result<()>;
+
+    fn random_labels(&self, blobs: &mut dyn Blobs, places: Places) -> Result<Vec<Block>> {
+        let mut labels = bytemuck::zeroed_vec(places.len());
+        self.fill_random_labels(blobs, places.start, &mut labels)?;
+        Ok(labels)
+    }
 }
 
 /// What the receiver sends for a batch.

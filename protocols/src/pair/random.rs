@@ -8,15 +8,18 @@ use super::transfers::Transfers;
 use crate::block::Block;
 use crate::io::Blobs;
 use crate::label_hash::LabelHash;
-use crate::ot::Stock;
+use crate::ot::{ALIGNMENT, Places, Stock};
 use crate::random::hash;
 use crate::{Error, Result};
+
+/// Labels that are made in one go by [`RandomTransfers::read_on`]: enough to share among cores, and 512 KB.
+const LABELS_AT_ONCE: usize = 1 << 15;
 
 /// One party's side of some, in both directions. Ranges count from the first of these.
 ///
 /// Reading changes nothing, so it may happen on any thread, in any order and again in a later turn. The two parties
 /// must cut a direction into the same ranges, and spend each transfer on one thing. On silent OT, the first read of a
-/// direction in a turn costs as much as 300,000 labels do.
+/// direction in a process costs as much as 300,000 labels do.
 pub struct RandomTransfers(Transfers);
 
 /// The sender's side of a range.
@@ -24,7 +27,7 @@ pub struct Sent {
     /// Each q, of colour 0.
     pub labels: Vec<Block>,
     pub delta: Block,
-    /// Under a key of this range's own.
+    /// From a start of this range's own.
     pub hash: LabelHash,
 }
 
@@ -64,6 +67,29 @@ impl RandomTransfers {
         Ok(Received { labels, hash })
     }
 
+    /// Takes transfers from the front of `unread`, and appends their labels: at least `wanted`, or all that are left.
+    pub(crate) fn read_on(
+        &self,
+        blobs: &mut dyn Blobs,
+        receiver: Party,
+        unread: &mut Range<usize>,
+        wanted: usize,
+        labels: &mut Vec<Block>,
+    ) -> Result<()> {
+        let stock: &dyn Stock = if receiver == self.me() {
+            self.0.ends.receiver()?
+        } else {
+            self.0.ends.sender()?
+        };
+        let Range { start, end } = self.places(receiver, unread.clone())?;
+        let enough = (start + wanted.max(LABELS_AT_ONCE)).next_multiple_of(ALIGNMENT);
+        let count = end.min(enough) - start;
+        unread.start += count;
+        let held = labels.len();
+        labels.resize(held + count, Block::default());
+        stock.fill_random_labels(blobs, start, &mut labels[held..])
+    }
+
     fn read(
         &self,
         blobs: &mut dyn Blobs,
@@ -71,21 +97,25 @@ impl RandomTransfers {
         receiver: Party,
         range: Range<usize>,
     ) -> Result<(Vec<Block>, LabelHash)> {
+        let places = self.places(receiver, range)?;
+        let first = (places.start as u64).to_le_bytes();
+        let start = hash(
+            "weft random transfers' hash key",
+            &[&stock.nonce().to_bytes(), &first],
+        );
+        Ok((
+            stock.random_labels(blobs, places)?,
+            LabelHash::new(Block::from_bytes(&start)),
+        ))
+    }
+
+    fn places(&self, receiver: Party, range: Range<usize>) -> Result<Places> {
         if range.start > range.end || range.end > self.0.demand.random_transfers(receiver) {
             return Err(Error::State(
                 "more random transfers are read than were taken",
             ));
         }
         let before = self.0.before.random_transfers(receiver);
-        let places = before + range.start..before + range.end;
-        let first = (places.start as u64).to_le_bytes();
-        let key = hash(
-            "weft random transfers' hash key",
-            &[&stock.nonce().to_bytes(), &first],
-        );
-        Ok((
-            stock.random_labels(blobs, places)?,
-            LabelHash::new(Block::from_bytes(&key)),
-        ))
+        Ok(before + range.start..before + range.end)
     }
 }

@@ -71,8 +71,13 @@ impl Stock for Recording {
         self.receiver.nonce()
     }
 
-    fn random_labels(&self, blobs: &mut dyn Blobs, places: Places) -> Result<Vec<Block>> {
-        self.receiver.random_labels(blobs, places)
+    fn fill_random_labels(
+        &self,
+        blobs: &mut dyn Blobs,
+        first_place: usize,
+        labels: &mut [Block],
+    ) -> Result<()> {
+        self.receiver.fill_random_labels(blobs, first_place, labels)
     }
 }
 

@@ -53,8 +53,14 @@ impl<Secret: Send + Sync> Stock for End<Secret> {
         self.sequence.nonce()
     }
 
-    fn random_labels(&self, blobs: &mut dyn Blobs, places: Places) -> Result<Vec<Block>> {
-        self.sequence.labels(blobs, within(&self.random, places)?)
+    fn fill_random_labels(
+        &self,
+        blobs: &mut dyn Blobs,
+        first_place: usize,
+        labels: &mut [Block],
+    ) -> Result<()> {
+        let positions = within(&self.random, first_place..first_place + labels.len())?;
+        self.sequence.fill_labels(blobs, positions.start, labels)
     }
 }
 

@@ -6,6 +6,7 @@
 //! if learning parity with noise is hard. Each tree's outputs can be made alone.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use subtle::ConstantTimeEq;
@@ -21,12 +22,12 @@ use crate::{Error, Result};
 /// At either party.
 pub struct Expansion {
     parameters: Parameters,
-    /// Public, and this expansion's alone.
-    seed: Seed,
+    /// The start of the trees' keys: public, and this expansion's alone.
+    start: Block,
     code: Code,
     base: Vec<Block>,
-    /// u at the receiver.
-    secret_choices: Vec<bool>,
+    /// u, at a receiver who asks for chosen bits.
+    secret_choices: OnceLock<Vec<bool>>,
 }
 
 /// What a party needs besides its base, to grow one tree.
@@ -72,12 +73,11 @@ impl Expansion {
     pub fn new(parameters: Parameters, nonce: Block, index: usize, base: Vec<Block>) -> Expansion {
         let index = (index as u64).to_le_bytes();
         let seed: Seed = hash("weft silent OT expansion", &[&nonce.to_bytes(), &index]);
-        let secret = &base[..parameters.secret];
         Expansion {
             parameters,
-            seed,
+            start: Block::from_bytes(&hash("weft silent OT trees", &[&seed])),
             code: Code::new(Block::from_bytes(&hash("weft silent OT code", &[&seed]))),
-            secret_choices: secret.iter().map(|label| label.colour()).collect(),
+            secret_choices: OnceLock::new(),
             base,
         }
     }
@@ -121,8 +121,8 @@ impl Expansion {
             Side::Sender { delta } => drop(self.tree(tree).grow(*delta, labels)),
             Side::Receiver { corrections } => self.tree(tree).grow_with_hole(corrections, labels),
         }
-        let secret = &self.base[..self.parameters.secret];
-        self.code.add_rows(secret, tree * labels.len(), labels);
+        self.code
+            .add_rows(self.secret(), tree * labels.len(), labels);
     }
 
     /// At the receiver: the colours of one tree's outputs, for much less work than its labels.
@@ -131,8 +131,9 @@ impl Expansion {
         for (at, choice) in choices.iter_mut().enumerate() {
             *choice = at == hole;
         }
-        self.code
-            .add_rows(&self.secret_choices, tree * choices.len(), choices);
+        let colours = || self.secret().iter().map(|label| label.colour()).collect();
+        let secret = self.secret_choices.get_or_init(colours);
+        self.code.add_rows(secret, tree * choices.len(), choices);
     }
 
     /// The XOR of the whole base and the first output, which is itself a transfer. `side` is for the first tree.
@@ -142,10 +143,13 @@ impl Expansion {
         self.base.iter().fold(outputs[0], |sum, &label| sum ^ label)
     }
 
+    fn secret(&self) -> &[Block] {
+        &self.base[..self.parameters.secret]
+    }
+
     fn tree(&self, tree: usize) -> Tree<'_> {
-        let index = (tree as u64).to_le_bytes();
-        let key = hash("weft silent OT tree", &[&self.seed, &index]);
-        Tree::new(Block::from_bytes(&key), self.base_of_tree(tree))
+        let start = self.start ^ Block([0, tree as u64]);
+        Tree::new(start, self.base_of_tree(tree))
     }
 
     fn base_of_tree(&self, tree: usize) -> &[Block] {

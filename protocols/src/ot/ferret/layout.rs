@@ -2,17 +2,24 @@
 //!
 //! The outputs of a direction's expansions form one sequence: those of a small expansion, and then of any number of
 //! large ones. The sequence starts with the base transfers of the large ones, in order, and the rest is for use. A
-//! large expansion gives the base of 22 others, so any transfer is a few expansions away from the first.
+//! large expansion gives the base of 20 others, so any transfer is a few expansions away from the first.
+//!
+//! The small expansion gives no more than one base, since a large one's outputs cost under a third as much.
 
 use std::ops::Range;
 
 use super::parameters::{LARGE, Parameters, SMALL};
+use crate::ot::source::ALIGNMENT;
 
 /// Counted along the whole sequence.
 pub type Positions = Range<usize>;
 
+/// What is set aside for a large expansion's base, and the most that the small expansion gives. It is whole trees.
+const BASE_ROOM: usize = LARGE.base().next_multiple_of(LARGE.leaves());
+
 // Each expansion's base lies in earlier expansions.
-const _: () = assert!(LARGE.base() <= SMALL.outputs() && LARGE.base() < LARGE.outputs());
+const _: () = assert!(BASE_ROOM <= SMALL.outputs() && BASE_ROOM < LARGE.outputs());
+const _: () = assert!(ALIGNMENT == LARGE.leaves());
 
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
@@ -30,9 +37,9 @@ pub struct Span {
 
 impl Layout {
     pub fn new(for_use: usize) -> Layout {
-        let lacking = for_use.saturating_sub(SMALL.outputs());
+        let lacking = for_use.saturating_sub(BASE_ROOM);
         Layout {
-            large_expansions: lacking.div_ceil(LARGE.outputs() - LARGE.base()),
+            large_expansions: lacking.div_ceil(LARGE.outputs() - BASE_ROOM),
             // The check of an expansion needs a tree.
             for_use: for_use.max(1),
         }
@@ -42,8 +49,11 @@ impl Layout {
         1 + self.large_expansions
     }
 
-    /// The last expansion has only the trees that are needed.
+    /// The first expansion and the last have only the trees that are needed.
     pub fn parameters(self, expansion: usize) -> Parameters {
+        if expansion == 0 && self.large_expansions > 0 {
+            return SMALL.cut_to(self.parameters(1).base());
+        }
         full_size(expansion).cut_to(self.for_use().end - first_position(expansion))
     }
 
@@ -58,12 +68,12 @@ impl Layout {
 
     /// None for the first expansion, whose base comes from outside.
     pub fn base(self, expansion: usize) -> Option<Positions> {
-        let start = expansion.checked_sub(1)? * LARGE.base();
+        let start = expansion.checked_sub(1)? * BASE_ROOM;
         Some(start..start + self.parameters(expansion).base())
     }
 
     pub fn for_use(self) -> Positions {
-        let start = self.large_expansions * LARGE.base();
+        let start = self.large_expansions * BASE_ROOM;
         start..start.saturating_add(self.for_use)
     }
 }
@@ -95,12 +105,12 @@ fn full_size(expansion: usize) -> Parameters {
 fn first_position(expansion: usize) -> usize {
     match expansion.checked_sub(1) {
         None => 0,
-        Some(large) => SMALL.outputs() + large * LARGE.outputs(),
+        Some(large) => BASE_ROOM + large * LARGE.outputs(),
     }
 }
 
 fn expansion_at(position: usize) -> usize {
-    match position.checked_sub(SMALL.outputs()) {
+    match position.checked_sub(BASE_ROOM) {
         None => 0,
         Some(past_small) => 1 + past_small / LARGE.outputs(),
     }
@@ -110,15 +120,15 @@ fn expansion_at(position: usize) -> usize {
 mod tests {
     use super::*;
 
-    const GAIN: usize = 6_225_920 - 295_584;
+    const GAIN: usize = 6_225_920 - 296_960;
     const COUNTS: [usize; 9] = [
         1,
         512,
         513,
-        870_400,
-        870_401,
-        870_400 + GAIN,
-        870_401 + GAIN,
+        296_960,
+        296_961,
+        296_960 + GAIN,
+        296_961 + GAIN,
         200_000_000,
         100_000_000_000,
     ];
@@ -130,6 +140,8 @@ mod tests {
             for expansion in 1..layout.expansions() {
                 let base = layout.base(expansion).unwrap();
                 assert!(free <= base.start && expansion_at(base.end - 1) < expansion);
+                let last = spans(base.end - 1..base.end).next().unwrap();
+                assert!(last.tree < layout.parameters(last.expansion).trees);
                 free = base.end;
             }
             assert!(free <= layout.for_use().start);
@@ -158,9 +170,9 @@ mod tests {
             leaves,
         };
         assert_eq!(
-            Vec::from_iter(spans(870_390..872_452)),
+            Vec::from_iter(spans(296_950..299_012)),
             [
-                span(0, 1699, 502..512),
+                span(0, 579, 502..512),
                 span(1, 0, 0..2048),
                 span(1, 1, 0..4)
             ]

@@ -1,6 +1,6 @@
 //! Ferret, the silent OT of Yang et al., as a source that makes all of a direction's transfers in its set-up.
 //!
-//! [`SoftSpoken`] gives up to 80,836 random transfers, and each [`expansion`] turns such a base into many more. Only
+//! A [`SingleBatch`] gives up to 70,738 random transfers, and each [`expansion`] turns such a base into many more. Only
 //! the sender speaks, and needs no answer, so the corrections of all expansions go in one phase. The receiver learns
 //! nothing of Δ, and the sender nothing of the choices. A random transfer costs 0.082 bytes in the long run, and a chosen
 //! one a bit more.
@@ -8,6 +8,7 @@
 mod code;
 mod ends;
 mod expansion;
+mod kept;
 mod layout;
 mod parameters;
 mod sequence;
@@ -15,9 +16,10 @@ mod tree;
 
 use ends::End;
 use expansion::Corrections;
+pub use kept::forget_expansions;
 use sequence::{Role, Sequence};
 
-use super::softspoken::SoftSpoken;
+use super::softspoken::SingleBatch;
 use super::source::{Direction, Receiver, Sender, Source};
 use crate::block::Block;
 use crate::io::{Flow, Io, Resumable, Traffic};
@@ -29,7 +31,7 @@ impl Source for Ferret {
         let layout = ends::layout(direction);
         let bytes =
             Block::BYTES * layout.corrections() + Corrections::CHECK_BYTES * layout.expansions();
-        let mut traffic = SoftSpoken.set_up_traffic(first_base(direction));
+        let mut traffic = SingleBatch::traffic(first_base(direction));
         traffic.phase([Flow::new(direction.sender, direction.receiver, bytes)]);
         traffic
     }
@@ -40,8 +42,7 @@ impl Source for Ferret {
 
     fn set_up_sender(&self, io: &mut Io, direction: Direction) -> Resumable<Box<dyn Sender>> {
         let layout = ends::layout(direction);
-        let base = SoftSpoken.set_up_sender(io, first_base(direction))?;
-        let delta = base.delta();
+        let (base, delta) = SingleBatch::of_sender(io, first_base(direction))?;
         let sequence = Sequence::new(layout, Role::Sender { delta }, base);
         io.for_each("expansions", 0..layout.expansions(), |io, index| {
             io.step("corrections", |step| {
@@ -54,7 +55,7 @@ impl Source for Ferret {
 
     fn set_up_receiver(&self, io: &mut Io, direction: Direction) -> Resumable<Box<dyn Receiver>> {
         let layout = ends::layout(direction);
-        let base = SoftSpoken.set_up_receiver(io, first_base(direction))?;
+        let base = SingleBatch::of_receiver(io, first_base(direction))?;
         let kept = io.scope().blob("corrections");
         let role = Role::Receiver {
             corrections: kept.clone(),

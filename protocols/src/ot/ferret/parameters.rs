@@ -13,7 +13,7 @@ pub struct Parameters {
     pub secret: usize,
 }
 
-/// For the first expansion, whose base transfers cost 4 bytes each.
+/// For the first expansion, whose base transfers cost 2 bytes each.
 pub const SMALL: Parameters = Parameters {
     trees: 1700,
     depth: 9,

@@ -1,21 +1,19 @@
 //! A party's view of the whole [sequence](super::layout) of outputs. No output is stored: any range is made again from
 //! the first expansion's base and, at the receiver, the corrections.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use rayon::prelude::*;
 
 use super::expansion::{Expansion, Side};
+use super::kept::{self, Expansions};
 use super::layout::{Layout, Positions, Span, spans};
 use crate::block::Block;
 use crate::io::{Blob, Blobs};
-use crate::ot::source::Stock;
+use crate::ot::softspoken::SingleBatch;
+use crate::random::hash;
 use crate::{Error, Result};
-
-/// Expansions kept in memory, at 4.7 MB each: enough for the two ends of a pipeline and their ancestors.
-const KEPT_EXPANSIONS: usize = 8;
 
 pub enum Role {
     Sender {
@@ -30,13 +28,10 @@ pub enum Role {
 pub struct Sequence {
     layout: Layout,
     role: Role,
-    first_base: Box<dyn Stock>,
+    first_base: SingleBatch,
     /// Nothing runs on rayon while this is locked, since a waiting thread could take up a task that needs the lock.
-    recent: Mutex<Recent>,
+    recent: Arc<Mutex<Expansions>>,
 }
-
-/// Expansions with their indices, the last used first.
-type Recent = VecDeque<(usize, Arc<Expansion>)>;
 
 /// A span, with all that it takes to make it.
 struct Piece {
@@ -47,12 +42,17 @@ struct Piece {
 }
 
 impl Sequence {
-    pub fn new(layout: Layout, role: Role, first_base: Box<dyn Stock>) -> Sequence {
+    pub fn new(layout: Layout, role: Role, first_base: SingleBatch) -> Sequence {
+        let end = (layout.for_use().end as u64).to_le_bytes();
+        let name = hash(
+            "weft silent OT direction",
+            &[&first_base.fingerprint(), &end],
+        );
         Sequence {
             layout,
             role,
             first_base,
-            recent: Mutex::default(),
+            recent: kept::expansions(name),
         }
     }
 
@@ -66,28 +66,42 @@ impl Sequence {
     }
 
     pub fn labels(&self, blobs: &mut dyn Blobs, positions: Positions) -> Result<Vec<Block>> {
-        self.on_all_cores(blobs, positions, Piece::labels)
+        let mut labels = bytemuck::zeroed_vec(positions.len());
+        self.fill_labels(blobs, positions.start, &mut labels)?;
+        Ok(labels)
+    }
+
+    /// With those from the position `first` on.
+    pub fn fill_labels(
+        &self,
+        blobs: &mut dyn Blobs,
+        first: usize,
+        labels: &mut [Block],
+    ) -> Result<()> {
+        self.on_all_cores(blobs, first, labels, Piece::labels)
     }
 
     /// At the receiver.
     pub fn choices(&self, blobs: &mut dyn Blobs, positions: Positions) -> Result<Vec<bool>> {
-        self.on_all_cores(blobs, positions, Piece::choices)
+        let mut choices = vec![false; positions.len()];
+        self.on_all_cores(blobs, positions.start, &mut choices, Piece::choices)?;
+        Ok(choices)
     }
 
-    fn on_all_cores<T: bytemuck::Zeroable + Send>(
+    fn on_all_cores<T: Send>(
         &self,
         blobs: &mut dyn Blobs,
-        positions: Positions,
+        first: usize,
+        outputs: &mut [T],
         fill: fn(&Piece, &mut [T]),
-    ) -> Result<Vec<T>> {
-        let mut outputs = bytemuck::zeroed_vec(positions.len());
-        let pieces = self.pieces(&mut *self.lock()?, blobs, positions)?;
-        let parts = with_their_parts(&pieces, &mut outputs).into_par_iter();
+    ) -> Result<()> {
+        let pieces = self.pieces(&mut *self.lock()?, blobs, first..first + outputs.len())?;
+        let parts = with_their_parts(&pieces, outputs).into_par_iter();
         parts.for_each(|(piece, part)| fill(piece, part));
-        Ok(outputs)
+        Ok(())
     }
 
-    fn lock(&self) -> Result<MutexGuard<'_, Recent>> {
+    fn lock(&self) -> Result<MutexGuard<'_, Expansions>> {
         self.recent
             .lock()
             .map_err(|_| Error::State("a thread failed"))
@@ -95,7 +109,7 @@ impl Sequence {
 
     fn pieces(
         &self,
-        recent: &mut Recent,
+        recent: &mut Expansions,
         blobs: &mut dyn Blobs,
         positions: Positions,
     ) -> Result<Vec<Piece>> {
@@ -127,29 +141,26 @@ impl Sequence {
 
     fn recall(
         &self,
-        recent: &mut Recent,
+        recent: &mut Expansions,
         blobs: &mut dyn Blobs,
         index: usize,
     ) -> Result<Arc<Expansion>> {
-        let place = recent.iter().position(|(kept, _)| *kept == index);
-        let expansion = match place.and_then(|place| recent.remove(place)) {
-            Some((_, expansion)) => expansion,
-            None => Arc::new(self.derive(recent, blobs, index)?),
-        };
-        recent.push_front((index, expansion.clone()));
-        recent.truncate(KEPT_EXPANSIONS);
-        Ok(expansion)
+        if let Some(expansion) = recent.get(index) {
+            return Ok(expansion);
+        }
+        let expansion = self.derive(recent, blobs, index)?;
+        Ok(recent.insert(index, Arc::new(expansion)))
     }
 
     fn derive(
         &self,
-        recent: &mut Recent,
+        recent: &mut Expansions,
         blobs: &mut dyn Blobs,
         index: usize,
     ) -> Result<Expansion> {
         let parameters = self.layout.parameters(index);
         let base = match self.layout.base(index) {
-            None => self.first_base.random_labels(blobs, 0..parameters.base())?,
+            None => self.first_base.labels(blobs)?,
             Some(positions) => {
                 let mut base = bytemuck::zeroed_vec(positions.len());
                 for (piece, part) in

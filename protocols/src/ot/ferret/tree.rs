@@ -7,35 +7,33 @@
 //! two children come out wrong by one and the same error. The sum of the left children shows that error ⊕ cᵢ·Δ.
 //! Adding it to both mends one child and leaves the other as the next hole: the left if cᵢ = 1.
 //!
+//! H is the [label hash](crate::label_hash)'s formula, with a key for each level. A level has one node that the receiver
+//! lacks, so a guess at Δ is tested against one node alone.
+//!
 //! The children of node j, in a level of w nodes, are at j and j + w. No branch or address depends on the hole.
 
 use crate::block::{AES_BATCH, Aes, Block};
 use crate::simd::vectorised;
 
 pub struct Tree<'a> {
-    /// π, under a key that no other tree has.
-    permutation: Aes,
+    /// Level i has the key `start` ⊕ i, which no other tree has.
+    start: Block,
     /// This party's label for each level.
     base: &'a [Block],
 }
 
 impl<'a> Tree<'a> {
-    pub fn new(key: Block, base: &'a [Block]) -> Tree<'a> {
-        Tree {
-            permutation: Aes::new(key),
-            base,
-        }
+    pub fn new(start: Block, base: &'a [Block]) -> Tree<'a> {
+        Tree { start, base }
     }
 
     /// The sender's part: it fills `leaves`, with colour 0, and returns the corrections.
     pub fn grow(&self, delta: Block, leaves: &mut [Block]) -> Vec<Block> {
         leaves[0] = self.base[0];
         leaves[1] = self.base[0] ^ delta;
-        let correction = |level: usize| self.branch(&mut leaves[..2 << level]) ^ self.base[level];
+        let correction = |level: usize| self.branch(level, leaves) ^ self.base[level];
         let corrections = (1..self.base.len()).map(correction).collect();
-        for leaf in leaves {
-            *leaf = leaf.with_colour(false);
-        }
+        clear_colours(leaves);
         corrections
     }
 
@@ -43,42 +41,50 @@ impl<'a> Tree<'a> {
     pub fn grow_with_hole(&self, corrections: &[Block], leaves: &mut [Block]) {
         leaves[..2].fill(self.base[0]);
         for (level, &correction) in (1..self.base.len()).zip(corrections) {
+            let error = self.branch(level, leaves) ^ correction ^ self.base[level];
             let children = &mut leaves[..2 << level];
-            let error = self.branch(children) ^ correction ^ self.base[level];
+            let mut errors = [error; 2];
+            if level + 1 == self.base.len() {
+                clear_colours(children);
+                let is_left = self.base[level].colour();
+                errors = [is_left, !is_left].map(|is_hole| error.with_colour(is_hole));
+            }
             let hole = hole(&self.base[..level]);
-            for side in children.chunks_exact_mut(1 << level) {
+            for (side, error) in children.chunks_exact_mut(1 << level).zip(errors) {
                 add_at(side, hole, error);
             }
         }
-        let hole = hole(self.base);
-        for (at, leaf) in leaves.iter_mut().enumerate() {
-            *leaf = leaf.with_colour(at == hole);
-        }
     }
 
-    /// Replaces the parents in the first half of `nodes` by their children. Returns the XOR of the left ones.
-    ///
-    /// H(x) = π(σ(x)) ⊕ σ(x), which is circular correlation-robust.
-    fn branch(&self, nodes: &mut [Block]) -> Block {
-        let (parents, rights) = nodes.split_at_mut(nodes.len() / 2);
+    /// Replaces a level, at the start of `nodes`, by its children. Returns the XOR of the left ones.
+    fn branch(&self, level: usize, nodes: &mut [Block]) -> Block {
+        let aes = Aes::new(self.start ^ Block([level as u64, 0]));
+        let (parents, rights) = nodes[..2 << level].split_at_mut(1 << level);
         let batches = parents
             .chunks_mut(AES_BATCH)
             .zip(rights.chunks_mut(AES_BATCH));
-        let mut permuted = [Block::default(); AES_BATCH];
-        let mut sum = Block::default();
-        for (parents, rights) in batches {
-            for (right, &parent) in rights.iter_mut().zip(&*parents) {
-                *right = sigma(parent);
-            }
-            self.permutation.encrypt(rights, &mut permuted);
-            for ((parent, right), &permuted) in parents.iter_mut().zip(rights).zip(&permuted) {
-                let left = permuted ^ *right;
-                *right = *parent ^ left;
-                *parent = left;
-                sum ^= left;
-            }
-        }
-        sum
+        let mut inputs = [Block::default(); AES_BATCH];
+        let sums = vectorised(
+            #[inline(always)]
+            || {
+                let mut sums = Pair::default();
+                for (parents, rights) in batches {
+                    for (input, parent) in inputs.iter_mut().zip(&*parents) {
+                        *input = parent.sigma();
+                    }
+                    aes.encrypt(&inputs, rights);
+                    let nodes = in_pairs(parents).iter_mut().zip(in_pairs(rights));
+                    for ((parent, right), input) in nodes.zip(in_pairs(&mut inputs)) {
+                        let left = xor(*right, *input);
+                        *right = xor(*parent, left);
+                        *parent = left;
+                        sums = xor(sums, left);
+                    }
+                }
+                sums
+            },
+        );
+        Block([sums[0] ^ sums[2], sums[1] ^ sums[3]])
     }
 }
 
@@ -88,24 +94,55 @@ pub fn hole(base: &[Block]) -> usize {
     turns.enumerate().map(|(level, turn)| turn << level).sum()
 }
 
-/// A linear map such that both σ(x) and σ(x) ⊕ x are permutations.
+/// The words of two nodes, which fill a vector.
+type Pair = [u64; 4];
+
 #[inline(always)]
-fn sigma(Block([low, high]): Block) -> Block {
-    Block([high, high ^ low])
+fn in_pairs(nodes: &mut [Block]) -> &mut [Pair] {
+    bytemuck::cast_slice_mut(nodes)
+}
+
+#[inline(always)]
+fn xor(left: Pair, right: Pair) -> Pair {
+    std::array::from_fn(|at| left[at] ^ right[at])
+}
+
+fn clear_colours(nodes: &mut [Block]) {
+    vectorised(
+        #[inline(always)]
+        || {
+            for pair in in_pairs(nodes) {
+                *pair = std::array::from_fn(|at| pair[at] & [!1, !0][at % 2]);
+            }
+        },
+    );
 }
 
 /// Adds `error` to one node, and touches all alike.
 fn add_at(nodes: &mut [Block], place: usize, error: Block) {
-    // Hidden from the optimiser, which could otherwise turn the mask back into a comparison and a branch.
+    const RUN: usize = 16;
+    // Hidden from the optimiser, which could otherwise turn a mask back into a comparison and a branch.
     let sign_bit = std::hint::black_box(u64::BITS - 1);
+    let mask_if_equal =
+        |a: usize, b: usize| (((a ^ b) as u64).wrapping_sub(1) >> sign_bit).wrapping_neg();
+    // What is added to the run that has the place.
+    let errors: [[u64; 2]; RUN] =
+        std::array::from_fn(|at| error.0.map(|word| word & mask_if_equal(at, place % RUN)));
     vectorised(
         #[inline(always)]
         || {
-            for (at, Block(words)) in nodes.iter_mut().enumerate() {
-                let is_place = ((at ^ place) as u64).wrapping_sub(1) >> sign_bit;
-                words[0] ^= error.0[0] & is_place.wrapping_neg();
-                words[1] ^= error.0[1] & is_place.wrapping_neg();
+            let words = bytemuck::cast_slice_mut::<Block, u64>(nodes);
+            let (runs, short) = words.as_chunks_mut::<{ 2 * RUN }>();
+            let add = |run: &mut [u64], mask: u64| {
+                for (word, error) in run.iter_mut().zip(errors.as_flattened()) {
+                    *word ^= error & mask;
+                }
+            };
+            for (at, run) in runs.iter_mut().enumerate() {
+                add(run, mask_if_equal(at, place / RUN));
             }
+            // Only a level that is shorter than a run has any.
+            add(short, u64::MAX);
         },
     );
 }

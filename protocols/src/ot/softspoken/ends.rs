@@ -33,12 +33,10 @@ impl End<ReceiverKeys> {
         let mut end = End::new(io, keys);
         if count > 0 {
             end.nonce = io.step("random transfers", |step| {
-                let choices = step.random.bytes(count.div_ceil(8));
-                let Request { nonce, bytes } = end.keys.request(&mut step.random, count, &choices);
-                step.send(direction.sender, &bytes)?;
-                end.random_labels
-                    .write(step.blobs, 0, &end.keys.labels(count, nonce))?;
-                Ok(nonce)
+                let (request, labels) = end.keys.random_transfers(&mut step.random, count);
+                step.send(direction.sender, &request.bytes)?;
+                end.random_labels.write(step.blobs, 0, &labels)?;
+                Ok(request.nonce)
             })?;
         }
         Ok(end)
@@ -46,21 +44,17 @@ impl End<ReceiverKeys> {
 }
 
 impl End<SenderKeys> {
-    /// Giving each q colour 0 flips some choices. They stay uniform, and become the colours of the receiver's labels.
     pub fn of_sender(io: &mut Io, direction: Direction, keys: SenderKeys) -> Resumable<Self> {
         let count = direction.random;
         let mut end = End::new(io, keys);
         if count > 0 {
-            let length = request_bytes(count);
+            let length = request_bytes(end.keys.grouping, count);
             end.nonce = io.receive(
                 "random transfers",
                 direction.receiver,
                 length,
                 |step, request: Vec<u8>| {
-                    let Labels { nonce, mut labels } = end.keys.labels(count, &request)?;
-                    for label in &mut labels {
-                        *label = label.of_colour_zero(end.keys.delta);
-                    }
+                    let Labels { nonce, labels } = end.keys.random_labels(count, &request)?;
                     end.random_labels.write(step.blobs, 0, &labels)?;
                     Ok(nonce)
                 },
@@ -75,8 +69,15 @@ impl<Keys: Send + Sync> Stock for End<Keys> {
         self.nonce
     }
 
-    fn random_labels(&self, blobs: &mut dyn Blobs, places: Places) -> Result<Vec<Block>> {
-        self.random_labels.read(blobs, places)
+    fn fill_random_labels(
+        &self,
+        blobs: &mut dyn Blobs,
+        first_place: usize,
+        labels: &mut [Block],
+    ) -> Result<()> {
+        let places = first_place..first_place + labels.len();
+        labels.copy_from_slice(&self.random_labels.read(blobs, places)?);
+        Ok(())
     }
 }
 
