@@ -7,6 +7,7 @@
 //! A [`Task`] is some [`Round`]s for each of many values. A [`Schedule`] runs several tasks in the same rounds.
 //! docs/xor-shares.md has the argument and the costs.
 
+pub(crate) mod built;
 mod conversion;
 mod exchange;
 mod gates;

@@ -6,7 +6,6 @@
 //!
 //! A [`Compiler`] makes a [`Program`], and a [`Machine`] runs it at one site. [`Draws`] is the program of a study's noise.
 
-mod built;
 mod compile;
 mod cost;
 mod draws;

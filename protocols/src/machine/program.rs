@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use weft_circuits::layered::Layered;
 use weft_circuits::{Builder, Circuit, Format, Int, Party, Wire};
 
-use super::built;
 use super::gadget::Gadget;
 use crate::Site;
+use crate::boolean::built;
 use crate::boolean::{Rounds, Task, conversion, evaluation};
 use crate::random::{Seed, expand};
 use crate::ring::Ring;

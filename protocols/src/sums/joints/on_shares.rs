@@ -10,7 +10,7 @@ use weft_circuits::{Builder, Wire};
 use super::terms::{Joining, Planned, within};
 use crate::Result;
 use crate::bits::BitWriter;
-use crate::boolean::{Rounds, Schedule, Task, Work, evaluation};
+use crate::boolean::{Rounds, Schedule, Task, Work, built, evaluation};
 use crate::io::Blobs;
 use crate::sums::description::Function;
 
@@ -61,7 +61,8 @@ fn results(builder: &mut Builder, joint: &Planned, table: &[u32]) -> Vec<Wire> {
 
 impl Work for Joining<'_> {
     fn rounds(&self, _: usize) -> Rounds {
-        evaluation(circuit(self.joints, self.table))
+        let build = || circuit(self.joints, self.table);
+        evaluation(built::layered(&(self.joints, self.table), build))
     }
 
     fn inputs(&self, blobs: &mut dyn Blobs, _: usize, slots: Range<usize>) -> Result<Vec<u8>> {
