@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import accounting
+import join
 import label_hash
 import lattice
 import samplers
@@ -150,6 +151,7 @@ def main(folder: Path) -> None:
         "calibration": samplers.calibration(),
         "accounting": accounting.vectors(),
         "lattice": lattice.vectors(),
+        "join": join.vectors(),
     }
     for name, cases in files.items():
         lines = ",\n".join(json.dumps(case) for case in cases)

@@ -85,9 +85,10 @@ impl Builder {
     /// Wallace's tree: two rows with the same sum as `columns`, where a bit in column i weighs 2^i.
     pub(crate) fn two_rows(&mut self, mut columns: Vec<Vec<Wire>>) -> [Vec<Wire>; 2] {
         let at = |bits: &[Wire], row: usize| bits.get(row).copied().unwrap_or(Wire::FALSE);
-        while columns.iter().any(|column| column.len() > 2) {
-            let mut shorter = vec![Vec::new(); columns.len() + 1];
-            for (place, column) in columns.iter().enumerate() {
+        while let Some(lowest) = columns.iter().position(|column| column.len() > 2) {
+            let mut shorter = columns[..lowest].to_vec();
+            shorter.resize(columns.len() + 1, Vec::new());
+            for (place, column) in columns.iter().enumerate().skip(lowest) {
                 for bits in column.chunks(3) {
                     let (low, high) = self.full_add(bits[0], at(bits, 1), at(bits, 2));
                     shorter[place].push(low);

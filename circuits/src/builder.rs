@@ -131,6 +131,10 @@ impl Builder {
         self.xor(either, both)
     }
 
+    pub fn xor_rows(&mut self, a: &[Wire], b: &[Wire]) -> Vec<Wire> {
+        a.iter().zip(b).map(|(&a, &b)| self.xor(a, b)).collect()
+    }
+
     /// A balanced tree.
     pub fn any(&mut self, wires: &[Wire]) -> Wire {
         match *wires {

@@ -1,10 +1,11 @@
-//! Boolean circuits: a builder, integer gadgets and noise samplers. No keys and no I/O.
+//! Boolean circuits: a builder, integer gadgets, noise samplers and AES. No keys and no I/O.
 //!
 //! A circuit is written once against [`Builder`]. The finished [`Circuit`] is counted, run in the clear, or handed
 //! to a [`Backend`] that garbles or evaluates it. The same code, given to [`layered::Layered::build`], makes a
 //! shallow circuit for XOR shares.
 
 mod adder;
+mod aes;
 mod builder;
 mod circuit;
 mod integer;
@@ -13,7 +14,9 @@ mod lookup;
 pub mod noise;
 mod range;
 mod thresholds;
+mod tower;
 
+pub use aes::{AES_BITS, AES_DIAGONAL};
 pub use builder::{Builder, Wire};
 pub use circuit::{Backend, Circuit, Party};
 pub use integer::{Int, Rounding};

@@ -104,10 +104,6 @@ impl Builder {
             .fold(condition, |first, &bit| self.xor(first, bit));
         [vec![first], rest].concat()
     }
-
-    fn xor_rows(&mut self, a: &[Wire], b: &[Wire]) -> Vec<Wire> {
-        a.iter().zip(b).map(|(&a, &b)| self.xor(a, b)).collect()
-    }
 }
 
 /// How many low bits of the index give the fewest ANDs.

@@ -12,10 +12,14 @@ pub struct Format {
 }
 
 impl Format {
-    pub const BIT: Format = Format {
-        bits: 1,
-        signed: false,
-    };
+    pub const BIT: Format = Format::unsigned(1);
+
+    pub const fn unsigned(bits: usize) -> Format {
+        Format {
+            bits,
+            signed: false,
+        }
+    }
 
     pub fn decode(self, bits: &[bool]) -> BigInt {
         let value = bits

@@ -5,7 +5,7 @@ use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use weft_circuits::layered::{Layer, Layered, LocalGate};
 use weft_circuits::noise::{Noise, Sampler, ratio};
-use weft_circuits::{Builder, Format, Int, Party, Range, Rounding, Wire};
+use weft_circuits::{AES_BITS, Builder, Format, Int, Party, Range, Rounding, Wire};
 
 /// A party's shares. None stands for a register that is not live, so reading one fails the test.
 type Shares = Vec<Option<bool>>;
@@ -281,4 +281,30 @@ fn a_gaussian_draw_costs_what_it_did() {
             .low_bits(sampler.range().format().bits)
     });
     assert_eq!((rounds(&circuit), bits_sent(&circuit) / 8), (18, 592));
+}
+
+/// The example of FIPS 197, appendix C.1. P0 has the key, and P1 the block.
+#[test]
+fn aes_gives_the_standards_answer() {
+    let bits = |block: u128| {
+        Vec::from_iter(
+            block
+                .to_be_bytes()
+                .into_iter()
+                .flat_map(|byte| spell(byte.into(), 8)),
+        )
+    };
+    let key = bits(0x000102030405060708090a0b0c0d0e0f);
+    let block = bits(0x00112233445566778899aabbccddeeff);
+    let circuit = Layered::build(|builder| {
+        let [key, block] =
+            Party::BOTH.map(|party| builder.inputs(party, AES_BITS).try_into().unwrap());
+        builder.aes(&key, &block)
+    });
+    let mut rng = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
+    let encrypted = evaluate(&circuit, [&key, &block], &mut rng);
+    assert_eq!(encrypted, bits(0x69c4e0d86a7b0430d8cdb78070b4c55a));
+    // The key's own schedule sends nothing, and each of the other 160 S-boxes 120 bits.
+    assert_eq!(bits_sent(&circuit), 160 * 120);
+    assert_eq!(rounds(&circuit), 40);
 }

@@ -1,5 +1,7 @@
 //! Randomness, always expanded from a seed that the caller supplies, and hashing with domain separation.
 
+use std::ops::Range;
+
 use chacha20::ChaCha20Rng;
 use curve25519_dalek::Scalar;
 use rand::seq::SliceRandom;
@@ -50,11 +52,18 @@ pub fn hash<const N: usize>(domain: &str, parts: &[&[u8]]) -> [u8; N] {
 
 /// `count` bytes that `seed` and `label` determine.
 pub fn expand(seed: &Seed, label: &[usize], count: usize) -> Vec<u8> {
+    expand_part(seed, label, 0..count)
+}
+
+/// Some of those bytes, without the work for the ones before them.
+pub fn expand_part(seed: &Seed, label: &[usize], part: Range<usize>) -> Vec<u8> {
     let mut hasher = blake3::Hasher::new_keyed(seed);
     for &part in label {
         hasher.update(&(part as u64).to_le_bytes());
     }
-    let mut bytes = vec![0; count];
-    hasher.finalize_xof().fill(&mut bytes);
+    let mut stream = hasher.finalize_xof();
+    stream.set_position(part.start as u64);
+    let mut bytes = vec![0; part.len()];
+    stream.fill(&mut bytes);
     bytes
 }

@@ -148,7 +148,7 @@ fn estimates_agree_with_r() {
 fn releases_of_the_binary_match_r() {
     for cases in CASES.chunk_by(|a, b| a["data"] == b["data"]) {
         let (files, capacity, columns) = data(&cases[0]["data"]);
-        let (sites, _) = crate::wide::sites(&files, capacity, columns);
+        let (sites, _) = crate::wide::sites(&files, &vec![capacity; files.len()], columns);
         for case in cases {
             let (release, _) = sites.run_study(&json!({"statistics": [case["statistic"]]}));
             let flags = flags(case);

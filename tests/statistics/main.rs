@@ -3,7 +3,7 @@
 mod agreement;
 mod clear;
 mod coverage;
-mod lattice;
+mod engines;
 mod models;
 mod privacy;
 mod reports;

@@ -21,7 +21,7 @@ fn a_forbidden_combination_is_refused_before_any_debit() {
     let [cohort, cases] = ["cohort", "cases"].map(|lists| json!({"lists": lists}));
     let fields =
         json!({"rules": rules, "sites": {"a": cohort, "b": cohort, "c": cases, "d": cases}});
-    let (sites, _) = wide::sites(&wide::files(20), 20, merged(&wide::columns(), fields));
+    let (sites, _) = wide::sites(&wide::files(20), &[20; 4], merged(&wide::columns(), fields));
     let table = |columns: Value| one(json!({"type": "table", "columns": columns}));
     for study in [
         table(json!(["died", "smoker", "sex"])),

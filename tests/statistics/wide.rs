@@ -115,18 +115,15 @@ pub fn files(patients: usize) -> [String; 4] {
 }
 
 /// With seeded noise.
-pub fn sites(files: &[String], capacity: usize, fields: Value) -> (Sites, Charter) {
+pub fn sites(files: &[String], capacities: &[usize], fields: Value) -> (Sites, Charter) {
     let mut sites = Sites::new(
-        &vec![capacity; files.len()],
+        capacities,
         json!({"privacy": {"epsilon": 100, "link_epsilon": 20}}),
     );
     sites.fix_seeds();
     // The sites have adopted a charter without columns, so they ask what the population is to be.
-    let population = crate::clear::charter(
-        &vec![capacity; files.len()],
-        json!({"columns": fields["columns"]}),
-    )
-    .default_population();
+    let population = crate::clear::charter(capacities, json!({"columns": fields["columns"]}))
+        .default_population();
     sites.amend(merged(&fields, json!({"population": population})));
     sites
         .names
@@ -136,6 +133,36 @@ pub fn sites(files: &[String], capacity: usize, fields: Value) -> (Sites, Charte
     sites.fix_epochs();
     let charter = Charter::parse(&sites.charter.to_string()).unwrap();
     (sites, charter)
+}
+
+/// Runs it. Its release must be that of the clear study. Also gives its bytes and rounds.
+pub fn run_as_in_the_clear(
+    sites: &Sites,
+    charter: &Charter,
+    files: &[String],
+    study: &Value,
+) -> (Value, [u64; 2]) {
+    let (release, [bytes, rounds]) = sites.run_study(study);
+    let content = &release["content"];
+    let id = weft_stats::syntax::from_base64(content["id"].as_str().unwrap());
+    let clear = Clear::new(charter, study);
+    let people = join(charter, files);
+    let opened = clear.run(&Vec::from_iter(&people), &id.unwrap().try_into().unwrap());
+    assert_eq!(
+        json!(clear.content(&opened).statistics),
+        content["statistics"]
+    );
+    (release, [bytes, rounds])
+}
+
+/// `cost` is from a plan.
+#[track_caller]
+pub fn assert_bytes_planned(cost: &Value, bytes: u64) {
+    let planned = cost["bytes"].as_f64().unwrap();
+    assert!(
+        (planned / bytes as f64 - 1.0).abs() < 0.005,
+        "{planned} for {bytes}"
+    );
 }
 
 #[test]
@@ -150,23 +177,16 @@ fn the_circuits_in_the_clear_give_the_very_release_that_the_protocol_gives_and_i
         (json!({"min_count": 4, "band": 3}), 30, &ruled[..]),
     ];
     for (rules, epsilon, statistics) in cases {
-        let (sites, charter) = sites(&files, 150, merged(&columns(), json!({"rules": rules})));
-        let study = json!({"epsilon": epsilon, "where": filters, "statistics": statistics});
-        let (release, [bytes, rounds]) = sites.run_study(&study);
-        let plan = sites.plan(&study).unwrap();
-        let content = &release["content"];
-        assert_pinned(content);
-        let id = weft_stats::syntax::from_base64(content["id"].as_str().unwrap())
-            .unwrap()
-            .try_into()
-            .unwrap();
-        let clear = Clear::new(&charter, &study);
-        let opened = clear.run(&Vec::from_iter(&join(&charter, &files)), &id);
-        assert_eq!(
-            json!(clear.content(&opened).statistics),
-            content["statistics"]
+        let (sites, charter) = sites(
+            &files,
+            &[150; 4],
+            merged(&columns(), json!({"rules": rules})),
         );
-        assert!((plan["bytes"].as_f64().unwrap() / bytes as f64 - 1.0).abs() < 0.005);
+        let study = json!({"epsilon": epsilon, "where": filters, "statistics": statistics});
+        let (release, [bytes, rounds]) = run_as_in_the_clear(&sites, &charter, &files, &study);
+        assert_pinned(&release["content"]);
+        let plan = sites.plan(&study).unwrap();
+        assert_bytes_planned(&plan, bytes);
         assert!(
             (plan["rounds"].as_f64().unwrap() / rounds as f64 - 1.0).abs() < 0.25,
             "{plan} for {rounds} rounds"

@@ -7,14 +7,13 @@ use super::description::{Factor, Function, Joint, Product, SiteFactor, Sums};
 /// Each sum modulo 2^64. `rows` has each site's rows for the same `slots`, which need not be all of them.
 pub fn totals(sums: &Sums, slots: usize, rows: &[Vec<i32>], table: &[u32]) -> Vec<i64> {
     let of_site = |factor: &SiteFactor| -> Vec<i64> {
-        let rows = rows[factor.site].chunks_exact(sums.fields[factor.site]);
+        let rows = rows[factor.site].chunks_exact(sums.table.row_length(factor.site));
         rows.map(|row| factor.value(row)).collect()
     };
     let mut results = Vec::new();
     for joint in &sums.joints {
         let terms: Vec<Vec<i64>> = joint.terms.iter().map(of_site).collect();
-        let arguments = (0..slots).map(|slot| terms.iter().map(|term| term[slot]).sum());
-        results.extend(joint_results(joint, &Vec::from_iter(arguments), table));
+        results.extend(joint_results(joint, slots, &terms, table));
     }
 
     let all_sums = || sums.batches.iter().flat_map(|batch| &batch.sums);
@@ -39,14 +38,16 @@ pub fn totals(sums: &Sums, slots: usize, rows: &[Vec<i32>], table: &[u32]) -> Ve
         .collect()
 }
 
-/// Each of a joint's results, for every slot's sum of its terms.
-fn joint_results(joint: &Joint, arguments: &[i64], table: &[u32]) -> Vec<Vec<i64>> {
+/// Each of a joint's results, for every slot.
+fn joint_results(joint: &Joint, slots: usize, terms: &[Vec<i64>], table: &[u32]) -> Vec<Vec<i64>> {
+    let sum_in = |slot: usize| terms.iter().map(|term| term[slot]).sum();
+    let arguments: Vec<i64> = (0..slots).map(sum_in).collect();
     match &joint.function {
         Function::Within(ranges) => {
             let is_within = |&[low, high]: &[i64; 2]| {
                 arguments
                     .iter()
-                    .map(|sum| (low..high).contains(sum).into())
+                    .map(|&sum| ((low <= sum) & (sum < high)).into())
                     .collect()
             };
             ranges.iter().map(is_within).collect()
@@ -62,6 +63,12 @@ fn joint_results(joint: &Joint, arguments: &[i64], table: &[u32]) -> Vec<Vec<i64
                     .collect()
             };
             widths.iter().enumerate().map(field).collect()
+        }
+        Function::Select(keys) => {
+            let both = || terms[0].iter().zip(&terms[1]);
+            let selected =
+                |key| both().map(move |(first, second)| second * i64::from(first == key));
+            keys.iter().map(|key| selected(key).collect()).collect()
         }
     }
 }

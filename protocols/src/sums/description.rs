@@ -7,17 +7,33 @@ use crate::Site;
 use crate::ring::Ring;
 
 /// Sums, over all slots, of products of numbers that the sites work out from their own rows.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sums {
-    pub slots: usize,
-    /// The length of each site's rows.
-    pub fields: Vec<usize>,
+    pub table: Table,
     pub joints: Vec<Joint>,
     /// The totals come out in the order of the batches and their sums.
     pub batches: Vec<Batch>,
 }
 
-/// Passes over the same slots, one after another, between which some fields don't change.
+/// The sites' rows, one for each slot.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Table {
+    pub slots: usize,
+    /// For each site, the format of each field of its rows.
+    pub fields: Vec<Vec<Format>>,
+    /// It may be empty.
+    pub anchors: Vec<Anchor>,
+}
+
+/// A site outside whose own slots every product is zero.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Anchor {
+    pub site: Site,
+    /// How many slots are its own.
+    pub slots: usize,
+}
+
+/// Passes over the same table, one after another, between which some fields don't change.
 #[derive(Clone, Copy)]
 pub struct Series<'a> {
     pub passes: &'a [Sums],
@@ -26,7 +42,7 @@ pub struct Series<'a> {
 }
 
 /// Sums of like size, each of some products.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Batch {
     /// At most 64 bits, and at least as wide as any factor.
     pub ring: Ring,
@@ -34,7 +50,7 @@ pub struct Batch {
 }
 
 /// A constant times factors, of which at most one is from each site, and at least one from some site.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Product {
     pub times: i64,
     pub factors: Vec<Factor>,
@@ -46,24 +62,30 @@ pub enum Factor {
     /// One of the joints' results, which are numbered in order. No site knows it.
     Joint {
         result: usize,
-        bits: usize,
+        format: Format,
     },
 }
 
-/// A number that one site works out from its own row for a slot: the product of `fields` less `offset` if field
-/// `gate` equals `key`, and otherwise zero.
+/// A number that one site works out from its own row for a slot: the product of `fields` less `offset`, or zero if the
+/// row doesn't pass the gate.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct SiteFactor {
     pub site: Site,
-    pub gate: usize,
-    /// Never negative.
-    pub key: i32,
+    pub gate: Option<Gate>,
     pub fields: Vec<usize>,
     pub offset: i64,
     pub format: Format,
 }
 
-/// For each slot, a function of the sum of one number from each of some sites.
+/// A row passes if its `field` equals `key`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Gate {
+    pub field: usize,
+    /// Negative only in a joint's term.
+    pub key: i32,
+}
+
+/// For each slot, a function of some sites' numbers.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Joint {
     pub terms: Vec<SiteFactor>,
@@ -72,15 +94,35 @@ pub struct Joint {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Function {
-    /// For each range, whether the sum is at least its start and below its end.
+    /// For each range, whether the terms' sum is at least its start and below its end.
     Within(Vec<[i64; 2]>),
-    /// The fields of one entry of the run's table, from its lowest bit. The index is the sum without its `shift`
-    /// lowest bits, clamped to the table.
+    /// The fields of one entry of the run's look-up table, from its lowest bit. The index is the terms' sum without its
+    /// `shift` lowest bits, clamped to the entries.
     Read {
         shift: usize,
         index_bits: usize,
         widths: Vec<usize>,
     },
+    /// Of two terms. For each key: the second if the first equals it, and otherwise zero.
+    Select(Vec<i64>),
+}
+
+impl Table {
+    /// The length of a site's rows.
+    pub fn row_length(&self, site: Site) -> usize {
+        self.fields[site].len()
+    }
+
+    /// One of a site's fields, as it is.
+    pub fn field(&self, site: Site, field: usize) -> SiteFactor {
+        SiteFactor {
+            site,
+            gate: None,
+            fields: vec![field],
+            offset: 0,
+            format: self.fields[site][field],
+        }
+    }
 }
 
 impl Sums {
@@ -103,12 +145,12 @@ impl<'a> Series<'a> {
     }
 
     pub(super) fn is_lasting(self, factor: &SiteFactor) -> bool {
-        let lasting = self.lasting_at(factor.site);
-        factor
-            .fields
-            .iter()
-            .chain([&factor.gate])
-            .all(|field| lasting.contains(field))
+        let gate = factor.gate.map(|gate| gate.field);
+        self.are_lasting(factor.site, factor.fields.iter().copied().chain(gate))
+    }
+
+    pub(super) fn are_lasting(self, site: Site, mut fields: impl Iterator<Item = usize>) -> bool {
+        fields.all(|field| self.lasting_at(site).contains(&field))
     }
 }
 
@@ -126,17 +168,26 @@ impl Factor {
     pub fn format(&self) -> Format {
         match *self {
             Factor::Site(ref factor) => factor.format,
-            Factor::Joint { bits, .. } => Format {
-                bits,
-                signed: false,
-            },
+            Factor::Joint { format, .. } => format,
         }
     }
 }
 
 impl SiteFactor {
+    /// One for a row that passes the gate, and otherwise zero.
+    pub fn indicator(site: Site, gate: Option<Gate>) -> SiteFactor {
+        SiteFactor {
+            site,
+            gate,
+            fields: vec![],
+            offset: 0,
+            format: Format::BIT,
+        }
+    }
+
     pub fn value(&self, row: &[i32]) -> i64 {
-        self.ungated(row) * i64::from(row[self.gate] == self.key)
+        let passes = self.gate.is_none_or(|gate| row[gate.field] == gate.key);
+        self.ungated(row) * i64::from(passes)
     }
 
     pub(super) fn ungated(&self, row: &[i32]) -> i64 {
@@ -149,11 +200,12 @@ impl SiteFactor {
 }
 
 impl Joint {
-    /// The bits of each result.
-    pub fn widths(&self) -> Vec<usize> {
+    /// One for each result.
+    pub fn formats(&self) -> Vec<Format> {
         match &self.function {
-            Function::Within(ranges) => vec![1; ranges.len()],
-            Function::Read { widths, .. } => widths.clone(),
+            Function::Within(ranges) => vec![Format::BIT; ranges.len()],
+            Function::Read { widths, .. } => widths.iter().copied().map(Format::unsigned).collect(),
+            Function::Select(keys) => vec![self.terms[1].format; keys.len()],
         }
     }
 }

@@ -1,114 +1,81 @@
-//! Products that involve one site alone. That site adds them up in the clear.
+//! Products that involve one site alone. That site adds them up, and a further site deals its [`subtotals`].
 
-use std::collections::BTreeMap;
-
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use weft_circuits::Party;
 
-use super::description::SiteFactor;
-use super::totals::Term;
-use crate::Result;
-use crate::io::{Blob, Blobs, Chunks};
+use super::description::{SiteFactor, Sums};
+use super::rows::Rows;
+use super::subtotals::{self, Dealer};
+use super::tally;
+use super::totals::{Term, Totals, terms_by_batch};
+use crate::io::{Blobs, Io, Resumable, Traffic};
+use crate::{Result, Site, further_sites};
 
-/// Row values read at a time. They stay in the cache while each tally goes through them.
-const VALUES_AT_ONCE: usize = 1 << 17;
-
-/// One site's.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct LoneSums(Vec<(SiteFactor, Term)>);
+#[derive(Debug, Serialize, Deserialize)]
+pub struct LoneSums {
+    by_site: Vec<Vec<(SiteFactor, Term)>>,
+    /// How many totals there are.
+    pub totals: usize,
+}
 
 impl LoneSums {
-    pub fn push(&mut self, factor: &SiteFactor, term: Term) {
-        self.0.push((factor.clone(), term));
-    }
-
-    pub fn count(&self) -> usize {
-        self.0.len()
-    }
-
-    /// Each factor's sum over the site's rows. Every row costs the same, whichever gates it passes, since the analyst
-    /// can time a turn.
-    pub fn values(
-        &self,
-        blobs: &mut dyn Blobs,
-        rows: &Blob<i32>,
-        fields: usize,
-        slots: usize,
-    ) -> Result<Vec<u64>> {
-        if self.0.is_empty() {
-            return Ok(vec![]);
+    pub fn plan(sums: &Sums) -> LoneSums {
+        let mut by_site = vec![Vec::new(); sums.table.fields.len()];
+        let batches = terms_by_batch(sums).into_iter();
+        for (term, product) in batches.flat_map(|(_, terms)| terms) {
+            if let Some(factor) = product.lone_factor() {
+                by_site[factor.site].push((factor.clone(), term));
+            }
         }
-        let factors = || self.0.iter().map(|(factor, _)| factor);
-        let mut tallies = BTreeMap::new();
-        for factor in factors() {
-            let tally = tallies
-                .entry(Ungated::of(factor))
-                .or_insert_with(|| Tally::new(factor));
-            tally.make_room(factor.key);
-        }
-        let rows = rows.with_width(fields);
-        for chunk in Chunks::new(slots, VALUES_AT_ONCE.div_ceil(fields)).iter() {
-            let rows = rows.read(blobs, chunk)?;
-            tallies
-                .par_iter_mut()
-                .for_each(|(_, tally)| rows.chunks_exact(fields).for_each(|row| tally.add(row)));
-        }
-        Ok(factors()
-            .map(|factor| tallies[&Ungated::of(factor)].sum(factor.key))
-            .collect())
-    }
-
-    /// Adds a share of each of the [`LoneSums::values`] to its total.
-    pub fn add_shares(&self, totals: &mut [u64], shares: &[u64]) {
-        for ((_, term), &share) in self.0.iter().zip(shares) {
-            term.add(totals, share);
-        }
-    }
-}
-
-/// What factors that differ only in their key have in common.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Ungated<'a> {
-    gate: usize,
-    fields: &'a [usize],
-    offset: i64,
-}
-
-impl Ungated<'_> {
-    fn of(factor: &SiteFactor) -> Ungated<'_> {
-        Ungated {
-            gate: factor.gate,
-            fields: &factor.fields,
-            offset: factor.offset,
-        }
-    }
-}
-
-/// The sums of such factors. A row adds its product to the sum of the key that it has.
-struct Tally<'a> {
-    factor: &'a SiteFactor,
-    /// By key. The last takes the rows whose key no factor has.
-    sums: Vec<u64>,
-}
-
-impl<'a> Tally<'a> {
-    fn new(factor: &'a SiteFactor) -> Tally<'a> {
-        Tally {
-            factor,
-            sums: vec![0],
+        LoneSums {
+            by_site,
+            totals: sums.count(),
         }
     }
 
-    fn make_room(&mut self, key: i32) {
-        self.sums.resize(self.sums.len().max(key as usize + 2), 0);
+    pub fn traffic(&self) -> Traffic {
+        let mut traffic = Traffic::default();
+        traffic.prelude(self.dealers().into_iter().flat_map(subtotals::flows));
+        traffic
     }
 
-    fn add(&mut self, row: &[i32]) {
-        let place = (row[self.factor.gate].cast_unsigned() as usize).min(self.sums.len() - 1);
-        self.sums[place] = self.sums[place].wrapping_add_signed(self.factor.ungated(row));
+    /// A further site's part.
+    pub fn deal(&self, io: &mut Io, rows: &Rows) -> Resumable<()> {
+        let me = io.me();
+        if self.by_site[me].is_empty() {
+            return Ok(());
+        }
+        io.step("deal subtotals", |step| {
+            let values = self.values(step.blobs, me, rows)?;
+            subtotals::deal(step, &values)
+        })
     }
 
-    fn sum(&self, key: i32) -> u64 {
-        self.sums[key as usize]
+    /// A party's. The totals start as its shares of every site's lone sums.
+    pub fn accept(&self, io: &mut Io, me: Party, rows: &Rows) -> Resumable<Totals> {
+        let totals = Totals::new(io.scope(), self.totals);
+        let dealers = self.dealers();
+        subtotals::accept(io, me, &dealers, |step, dealt| {
+            let own = (me.index(), self.values(step.blobs, me.index(), rows)?);
+            let dealt = dealers.iter().map(|&(site, _)| site).zip(dealt);
+            let mut sums = vec![0; self.totals];
+            for (site, shares) in dealt.chain([own]) {
+                for ((_, term), share) in self.by_site[site].iter().zip(shares) {
+                    term.add(&mut sums, share);
+                }
+            }
+            totals.set(step.blobs, &sums)
+        })?;
+        Ok(totals)
+    }
+
+    fn dealers(&self) -> Vec<Dealer> {
+        let counts = further_sites(self.by_site.len()).map(|site| (site, self.by_site[site].len()));
+        counts.filter(|&(_, count)| count > 0).collect()
+    }
+
+    fn values(&self, blobs: &mut dyn Blobs, site: Site, rows: &Rows) -> Result<Vec<u64>> {
+        let factors = self.by_site[site].iter().map(|(factor, _)| factor);
+        tally::sums(blobs, rows, factors)
     }
 }

@@ -4,23 +4,40 @@
 //! the totals stay in shares.
 //!
 //! [`Sums`] says what is summed, and [`clear`] what it comes to. An [`Engine`] is one way to get there, with its own
-//! cost. Engines share two stages: `dealing` brings the further sites' factors to the pair, and `joints` works out the
-//! factors that no site knows.
+//! cost. Engines share these stages:
+//!
+//! | Stage | Gives the pair shares of |
+//! |---|---|
+//! | `lone` | The sums that involve one site alone |
+//! | `dealing` | The further sites' factors |
+//! | `join` | A large site's fields, in just the slots of a small one |
+//! | `joints` | The factors that no site knows |
 
+mod alone;
 pub mod clear;
+mod contributions;
 mod dealing;
 mod description;
 mod engine;
+mod extent;
 mod gilboa;
+mod join;
 mod joints;
+mod lasting;
 mod lattice;
 mod lone;
 mod operands;
 mod packing;
+mod rows;
+mod subtotals;
+mod tally;
 mod totals;
 
-pub use description::{Batch, Factor, Function, Joint, Product, Series, SiteFactor, Sums};
+pub use description::{
+    Anchor, Batch, Factor, Function, Gate, Joint, Product, Series, SiteFactor, Sums, Table,
+};
 pub use engine::{Engine, Inputs, Place};
+pub use join::join_pads;
 use serde::{Deserialize, Serialize};
 pub use totals::Totals;
 
@@ -36,10 +53,13 @@ macro_rules! engines {
         }
 
         impl Plan {
-            /// For each engine that takes the series, a plan for each pass.
+            /// For each way in which an engine takes the series, a plan for each pass.
             pub fn by_every_engine(series: Series) -> Vec<Vec<Plan>> {
-                let plans = [$(<$engine>::plan(series).map(|passes| passes.into_iter().map(Plan::$name).collect())),+];
-                plans.into_iter().flatten().collect()
+                let mut plans = Vec::new();
+                $(for passes in <$engine>::plans(series) {
+                    plans.push(passes.into_iter().map(Plan::$name).collect());
+                })+
+                plans
             }
 
             pub fn engine(&self) -> &dyn Engine {
@@ -52,7 +72,11 @@ macro_rules! engines {
 }
 
 // Every engine. To add one, list it here.
-engines![Gilboa(gilboa::Gilboa), Lattice(lattice::Lattice)];
+engines![
+    Gilboa(gilboa::Gilboa),
+    Lattice(lattice::Lattice),
+    Alone(alone::Alone)
+];
 
 impl Plan {
     /// The plan that is quickest over a slow relay.
@@ -62,34 +86,21 @@ impl Plan {
 
     /// One for each pass, by the engine that is quickest for them all.
     pub fn of_series(series: Series) -> Vec<Plan> {
-        let plans = Plan::by_every_engine(series).into_iter();
-        plans
-            .min_by_key(|passes| traffic_alone(passes).relay_time())
+        let time =
+            |passes: &Vec<Plan>| traffic_alone(passes.iter().zip(Place::in_order())).relay_time();
+        Plan::by_every_engine(series)
+            .into_iter()
+            .min_by_key(time)
             .expect("Gilboa's engine takes any sums")
-    }
-
-    /// About what it adds to a session.
-    pub fn rough_bytes(&self) -> usize {
-        traffic_alone(std::slice::from_ref(self))
-            .bytes()
-            .try_into()
-            .unwrap_or(usize::MAX)
-    }
-
-    pub fn and_gates(&self) -> u64 {
-        self.engine().and_gates()
     }
 }
 
-/// Of a session that does nothing else.
-fn traffic_alone(series: &[Plan]) -> Traffic {
-    let demand: Demand = series.iter().map(|pass| pass.engine().demand()).sum();
+/// Of a session that computes these passes and does nothing else.
+pub fn traffic_alone<'a>(passes: impl Iterator<Item = (&'a Plan, Place)> + Clone) -> Traffic {
+    let passes = passes.map(|(pass, place)| (pass.engine(), place));
+    let demand: Demand = passes.clone().map(|(pass, place)| pass.demand(place)).sum();
     let sources = demand.sources();
-    let places = std::iter::once(Place::First).chain(std::iter::repeat(Place::Later));
-    let passes = series
-        .iter()
-        .zip(places)
-        .map(|(pass, place)| pass.engine().traffic(sources, place));
+    let passes = passes.map(|(pass, place)| pass.traffic(sources, place));
     passes.fold(demand.set_up_traffic(sources), |traffic, pass| {
         traffic.then(&pass)
     })

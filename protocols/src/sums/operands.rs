@@ -1,154 +1,101 @@
-//! The pair's side of [dealing](super::dealing): it keeps what comes, and reads its shares back a chunk at a time.
+//! Where a party keeps its shares of the sites' contributions, and how it reads them back.
+
+use std::ops::Range;
 
 use weft_circuits::Party;
 
-use super::dealing::{Dealing, Operand};
-use super::packing::Columns;
-use super::totals::Totals;
-use crate::io::{Blob, Blobs, Chunks, Io, Resumable, Scope};
-use crate::random::Seed;
+use super::contributions::{Contributions, Operand};
+use super::packing::{Columns, bytes_holding};
+use super::rows::Rows;
+use crate::io::{Blob, Blobs, Scope};
+use crate::random::{Seed, expand_part};
 use crate::{Result, Site};
 
 /// A party's shares of every operand.
 pub struct Operands<'a> {
-    dealing: &'a Dealing,
+    pub given: &'a Contributions,
     pub me: Party,
-    pub chunks: Chunks,
-    rows: &'a Blob<i32>,
+    rows: &'a Rows,
     scope: Scope,
 }
 
 impl<'a> Operands<'a> {
-    /// Takes all that the further sites deal. The totals then hold every site's lone sums.
-    pub fn accept(
-        io: &mut Io,
-        dealing: &'a Dealing,
-        me: Party,
-        chunks: Chunks,
-        rows: &'a Blob<i32>,
-    ) -> Resumable<(Operands<'a>, Totals)> {
-        let totals = Totals::new(io.scope(), dealing.totals);
-        let operands = Operands {
-            dealing,
+    pub fn new(scope: &Scope, given: &'a Contributions, me: Party, rows: &'a Rows) -> Operands<'a> {
+        Operands {
+            given,
             me,
-            chunks,
             rows,
-            scope: io.scope().child("dealt"),
-        };
-        match me {
-            Party::Garbler => operands.accept_seeds(io, &totals)?,
-            Party::Evaluator => operands.accept_masked(io, &totals)?,
+            scope: scope.child("given"),
         }
-        Ok((operands, totals))
     }
 
-    pub fn read(&self, blobs: &mut dyn Blobs, chunk: usize) -> Result<ChunkOfOperands> {
-        let slots = self.chunks.get(chunk);
-        let mut dealt = Vec::from_iter(self.dealing.sites.iter().map(|_| Columns::default()));
-        for site in self.dealing.dealers() {
-            let given = &self.dealing.sites[site];
-            let packed = match self.me {
-                Party::Garbler => {
-                    given.masks(&self.seed_from(site).get(blobs)?, self.chunks, chunk)
-                }
-                Party::Evaluator => self
-                    .masked_from(site, chunk)
-                    .read(blobs, 0..given.bytes(slots.len()))?,
-            };
-            dealt[site] = Columns::unpack(&packed, &Vec::from_iter(given.widths()), slots.len());
-        }
-        let fields = self.dealing.sites[self.me.index()].fields;
-        Ok(ChunkOfOperands {
-            me: self.me.index(),
-            slots: slots.len(),
-            fields,
-            rows: self.rows.with_width(fields).read(blobs, slots)?,
-            dealt,
-        })
-    }
-
-    fn accept_seeds(&self, io: &mut Io, totals: &Totals) -> Resumable<()> {
-        let dealers = self.dealing.dealers();
-        let from = Vec::from_iter(dealers.iter().map(|&site| (site, ())));
-        io.gather("accept seeds", &from, |step, seeds: Vec<Seed>| {
-            let mut lone = Vec::new();
-            for (&site, seed) in dealers.iter().zip(seeds) {
-                self.seed_from(site).write(step.blobs, 0, &[seed])?;
-                lone.push(self.dealing.sites[site].lone_masks(&seed));
-            }
-            self.start_totals(step.blobs, totals, &lone)
-        })
-    }
-
-    fn accept_masked(&self, io: &mut Io, totals: &Totals) -> Resumable<()> {
-        let dealers = self.dealing.dealers();
-        let sites = &self.dealing.sites;
-        let from = Vec::from_iter(dealers.iter().map(|&site| (site, sites[site].lone.count())));
-        io.gather("accept lone sums", &from, |step, lone: Vec<Vec<u64>>| {
-            self.start_totals(step.blobs, totals, &lone)
-        })?;
-        if dealers.is_empty() {
-            return Ok(());
-        }
-        io.for_each("accept factors", 0..self.chunks.count(), |io, chunk| {
-            let slots = self.chunks.get(chunk).len();
-            let from = Vec::from_iter(dealers.iter().map(|&site| (site, sites[site].bytes(slots))));
-            io.gather("store", &from, |step, masked: Vec<Vec<u8>>| {
-                let mut masked = dealers.iter().zip(masked);
-                masked.try_for_each(|(&site, masked)| {
-                    self.masked_from(site, chunk).write(step.blobs, 0, &masked)
-                })
-            })
-        })
-    }
-
-    /// From this party's own lone sums, and its shares of each dealer's.
-    fn start_totals(
-        &self,
-        blobs: &mut dyn Blobs,
-        totals: &Totals,
-        dealt: &[Vec<u64>],
-    ) -> Result<()> {
-        let mut shares = vec![0; self.dealing.totals];
-        let own = &self.dealing.sites[self.me.index()];
-        own.lone.add_shares(
-            &mut shares,
-            &own.lone
-                .values(blobs, self.rows, own.fields, self.chunks.records())?,
-        );
-        for (site, dealt) in self.dealing.dealers().into_iter().zip(dealt) {
-            self.dealing.sites[site].lone.add_shares(&mut shares, dealt);
-        }
-        totals.set(blobs, &shares)
-    }
-
-    fn seed_from(&self, site: Site) -> Blob<Seed> {
+    /// At the garbler, of a site that has dealt. Its expansion is the shares.
+    pub fn seed_from(&self, site: Site) -> Blob<Seed> {
         self.scope.child(site).blob("seed")
     }
 
-    fn masked_from(&self, site: Site, chunk: usize) -> Blob<u8> {
-        self.scope.child(site).blob(chunk)
+    /// In any other case.
+    pub fn shares_from(&self, site: Site) -> Blob<u8> {
+        self.scope.child(site).blob("shares")
+    }
+
+    pub fn read(&self, blobs: &mut dyn Blobs, slots: Range<usize>) -> Result<ChunkOfOperands> {
+        let mut given = Vec::from_iter(self.given.sites.iter().map(|_| Columns::default()));
+        for site in self.given.givers() {
+            given[site] = self.read_given(blobs, site, slots.clone())?;
+        }
+        let me = self.me.index();
+        let is_known = self.given.extent.is_known(me);
+        Ok(ChunkOfOperands {
+            me,
+            slots: slots.len(),
+            row_length: self.rows.length,
+            rows: if is_known {
+                self.rows.read(blobs, slots)?
+            } else {
+                vec![]
+            },
+            given,
+        })
+    }
+
+    /// A column for each factor that the site gives.
+    fn read_given(
+        &self,
+        blobs: &mut dyn Blobs,
+        site: Site,
+        slots: Range<usize>,
+    ) -> Result<Columns> {
+        let contribution = &self.given.sites[site];
+        let bytes = bytes_holding(contribution.bits(), &slots);
+        let packed = if self.me == Party::Garbler && !self.given.extent.is_joined(site) {
+            expand_part(&self.seed_from(site).get(blobs)?, &[], bytes)
+        } else {
+            self.shares_from(site).read(blobs, bytes)?
+        };
+        let widths = Vec::from_iter(contribution.widths());
+        Ok(Columns::unpack(&packed, &widths, slots))
     }
 }
 
-/// Those shares for one chunk of slots.
+/// Those shares for some slots.
 pub struct ChunkOfOperands {
     me: Site,
     pub slots: usize,
-    fields: usize,
+    row_length: usize,
     rows: Vec<i32>,
     /// By site.
-    dealt: Vec<Columns>,
+    given: Vec<Columns>,
 }
 
 impl ChunkOfOperands {
     /// One for each slot.
     pub fn shares(&self, Operand { factor, column }: &Operand) -> Vec<u64> {
         match column {
-            Some(column) => self.dealt[factor.site].column(*column),
+            Some(column) => self.given[factor.site].column(*column),
             None if factor.site == self.me => self
                 .rows
-                .chunks_exact(self.fields)
+                .chunks_exact(self.row_length)
                 .map(|row| factor.value(row).cast_unsigned())
                 .collect(),
             None => vec![0; self.slots],

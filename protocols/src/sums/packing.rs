@@ -1,9 +1,20 @@
-//! Some numbers for each slot, packed bit to bit. Dealt factors and the joints' results are kept this way.
+//! Some numbers for each slot, packed bit to bit. The sites' contributions and the joints' results are kept this way.
+
+use std::ops::Range;
 
 use crate::bits::BitReader;
 
-pub fn packed_bytes(widths: impl IntoIterator<Item = usize>, slots: usize) -> usize {
-    (slots * widths.into_iter().sum::<usize>()).div_ceil(8)
+/// This many slots fill whole bytes.
+pub const WHOLE_BYTE_SLOTS: usize = 8;
+
+/// Of slots with `bits` each.
+pub fn packed_bytes(bits: usize, slots: usize) -> usize {
+    (slots * bits).div_ceil(8)
+}
+
+/// The bytes that hold some slots of `bits` each.
+pub fn bytes_holding(bits: usize, slots: &Range<usize>) -> Range<usize> {
+    slots.start * bits / 8..packed_bytes(bits, slots.end)
 }
 
 /// The numbers of some slots, unpacked.
@@ -15,10 +26,11 @@ pub struct Columns {
 }
 
 impl Columns {
-    pub fn unpack(bytes: &[u8], widths: &[usize], slots: usize) -> Columns {
-        let mut reader = BitReader::new(bytes);
-        let mut values = Vec::with_capacity(slots * widths.len());
-        for _ in 0..slots {
+    /// `bytes` are those [holding](bytes_holding) the slots.
+    pub fn unpack(bytes: &[u8], widths: &[usize], slots: Range<usize>) -> Columns {
+        let mut reader = BitReader::at(bytes, slots.start * widths.iter().sum::<usize>() % 8);
+        let mut values = Vec::with_capacity(slots.len() * widths.len());
+        for _ in slots {
             values.extend(widths.iter().map(|&width| reader.take(width)));
         }
         Columns {

@@ -44,6 +44,13 @@ pub(super) struct Term {
 }
 
 impl Term {
+    pub fn times(self, multiple: i64) -> Term {
+        Term {
+            times: self.times.wrapping_mul(multiple),
+            ..self
+        }
+    }
+
     #[inline]
     pub fn add(self, totals: &mut [u64], share: u64) {
         let total = &mut totals[self.total];

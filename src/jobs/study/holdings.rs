@@ -7,7 +7,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use weft_protocols::io::{Blob, Blobs, Chunks, Scope, Step};
 use weft_protocols::sets::Ids;
-use weft_protocols::{Error, Result};
+use weft_protocols::{Error, Result, Site};
 use weft_stats::key::Digest;
 use weft_stats::study::rows::Patient;
 
@@ -30,11 +30,31 @@ pub struct UsedColumn {
     pub in_patient: usize,
 }
 
-/// Where a site's rows go in a list of slots. A slot that gets none has an absent patient.
-pub struct Slots {
-    pub count: usize,
+/// How a site's rows are laid out.
+#[derive(Clone, Copy)]
+pub enum Order {
+    /// As they are, padding too.
+    Own,
+    /// Each in its slot, of so many. A slot that gets no row has an absent patient.
+    Aligned { slots: usize },
+}
+
+impl Order {
+    /// Of the sums over so many slots, in which one site may keep its own order.
+    pub fn at(me: Site, in_own_order: Option<Site>, slots: usize) -> Order {
+        if in_own_order == Some(me) {
+            Order::Own
+        } else {
+            Order::Aligned { slots }
+        }
+    }
+}
+
+/// Where a site's rows go.
+struct Slots {
+    count: usize,
     /// For each row, padding too.
-    pub of_rows: Vec<u32>,
+    of_rows: Vec<u32>,
 }
 
 pub struct Holdings {
@@ -51,8 +71,8 @@ pub struct Holdings {
     places: Blob<u32>,
     /// One after another, each with a double for every row.
     columns: Blob<u8>,
-    /// One record: each row's slot in the link.
-    slots: Blob<u32>,
+    /// Each row's slot: in the link, until a study aligns two sites afresh.
+    pub slots: Blob<u32>,
     /// The noisy count for each two sites.
     pub overlaps: Blob<i64>,
     /// The fields of each slot, for the sums in hand.
@@ -72,7 +92,7 @@ impl Holdings {
             id_bytes: scope.blob("id bytes"),
             places: scope.blob("places"),
             columns: scope.blob("columns"),
-            slots: scope.blob("slots").with_width(capacity),
+            slots: scope.blob("slots"),
             overlaps: scope.blob("overlaps"),
             laid_out: scope.blob("laid out"),
             opened: scope.blob("opened"),
@@ -124,20 +144,22 @@ impl Holdings {
             .store(step.blobs, &mut step.random, ids, self.capacity)
     }
 
-    pub fn store_slots(&self, blobs: &mut dyn Blobs, slots: &[u32]) -> Result<()> {
-        self.slots.write(blobs, 0, slots)
+    pub fn read_slots(&self, blobs: &mut dyn Blobs) -> Result<Vec<u32>> {
+        self.slots.read(blobs, 0..self.capacity)
     }
 
-    pub fn slots(&self, blobs: &mut dyn Blobs) -> Result<Vec<u32>> {
-        self.slots.read(blobs, 0..1)
-    }
-
-    /// Those of the link, which has `count`.
-    pub fn linked_slots(&self, blobs: &mut dyn Blobs, count: usize) -> Result<Slots> {
-        Ok(Slots {
-            count,
-            of_rows: self.slots(blobs)?,
-        })
+    fn slots_in(&self, blobs: &mut dyn Blobs, order: Order) -> Result<Slots> {
+        let Order::Aligned { slots: count } = order else {
+            return Ok(Slots {
+                count: self.capacity,
+                of_rows: (0..self.capacity as u32).collect(),
+            });
+        };
+        let of_rows = self.read_slots(blobs)?;
+        if !of_rows.iter().all(|&slot| (slot as usize) < count) {
+            return Err(Error::State("the link does not fit the charter"));
+        }
+        Ok(Slots { count, of_rows })
     }
 
     /// Fills [`Holdings::laid_out`] with the fields that `make_row` appends for each slot. `absent` has the values of a
@@ -147,14 +169,10 @@ impl Holdings {
     pub fn lay_out(
         &self,
         blobs: &mut dyn Blobs,
-        slots: &Slots,
+        order: Order,
         absent: &[f64],
         make_row: impl Fn(Patient, &mut Vec<i32>) + Sync,
     ) -> Result<()> {
-        let is_within = |&slot: &u32| (slot as usize) < slots.count;
-        if slots.of_rows.len() != self.capacity || !slots.of_rows.iter().all(is_within) {
-            return Err(Error::State("the link does not fit the charter"));
-        }
         let nobody = Patient {
             values: absent,
             id_byte: None,
@@ -165,6 +183,7 @@ impl Holdings {
         if width == 0 {
             return Ok(());
         }
+        let slots = self.slots_in(blobs, order)?;
         let batches = Chunks::new(self.capacity, VALUES_IN_A_BATCH / (width + absent.len()));
         for window_slots in Chunks::new(slots.count, VALUES_IN_A_WINDOW / width).iter() {
             let mut window = Window {

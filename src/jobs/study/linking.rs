@@ -14,6 +14,7 @@ use weft_stats::linkage::LinkPlan;
 use weft_stats::syntax::to_base64;
 
 use super::drawing::Drawing;
+use super::holdings::Order;
 use super::opening::{NoisySums, Opener, Stage};
 use super::overlaps::ShownOverlaps;
 use super::session::Session;
@@ -120,7 +121,9 @@ impl<'a> Linking<'a> {
         let holdings = &self.session.holdings;
         let link = home.link(&self.link_id())?;
         if let Some(link) = &link {
-            holdings.store_slots(blobs, &from_bytes(&link.slots, u32::from_le_bytes))?;
+            holdings
+                .slots
+                .write(blobs, 0, &from_bytes(&link.slots, u32::from_le_bytes))?;
             holdings
                 .overlaps
                 .write(blobs, 0, &from_bytes(&link.overlaps, i64::from_le_bytes))?;
@@ -191,7 +194,7 @@ impl<'a> Linking<'a> {
         self.plan
             .alignment
             .run(io, &holdings.ids, dummies, |step, linked| {
-                holdings.store_slots(step.blobs, &linked.slots)?;
+                holdings.slots.write(step.blobs, 0, &linked.slots)?;
                 Ok(linked.digest)
             })
     }
@@ -201,10 +204,11 @@ impl<'a> Linking<'a> {
         let demand = NoisySums::of_overlaps(self.plan).demand();
         let drawing = Drawing::new(&self.plan.overlaps.draws, [demand]);
         let transfers = drawing.run(io, self.session, paid)?.pop();
+        let anchor = self.plan.overlaps.sums.engine().anchor();
+        let order = Order::at(io.me(), anchor, self.plan.slots());
         io.step("lay out", |step| {
             let holdings = &self.session.holdings;
-            let slots = holdings.linked_slots(step.blobs, self.plan.slots())?;
-            holdings.lay_out(step.blobs, &slots, &[], |patient, row| {
+            holdings.lay_out(step.blobs, order, &[], |patient, row| {
                 row.push(patient.id_byte.is_some().into())
             })
         })?;
@@ -216,7 +220,7 @@ impl<'a> Linking<'a> {
         let link = Link {
             digest,
             slots: holdings
-                .slots(blobs)?
+                .read_slots(blobs)?
                 .into_iter()
                 .flat_map(u32::to_le_bytes)
                 .collect(),

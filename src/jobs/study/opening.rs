@@ -103,7 +103,7 @@ impl<'a> NoisySums<'a> {
     }
 
     pub fn demand(self) -> Demand {
-        self.sums.demand() + self.program().demand()
+        self.sums.demand(self.place) + self.program().demand()
     }
 
     /// Of [`Opener::compute`].
@@ -167,18 +167,19 @@ impl<'a> Opener<'a> {
         table: &[u32],
     ) -> Resumable<()> {
         let sums = self.noisy.sums;
-        let rows = &self.session.holdings.laid_out;
-        let Some(transfers) = transfers else {
-            return io.within("sums", |io| sums.run_at_further_site(io, rows));
-        };
-        let me = transfers.me();
-        let (for_sums, for_noise) = transfers.split(sums.demand())?;
+        let holdings = &self.session.holdings;
         let inputs = Inputs {
-            rows,
+            rows: &holdings.laid_out,
+            slots: &holdings.slots,
             table,
             public_seed: self.session.context.transcript,
             place: self.noisy.place,
         };
+        let Some(transfers) = transfers else {
+            return io.within("sums", |io| sums.run_at_further_site(io, inputs));
+        };
+        let me = transfers.me();
+        let (for_sums, for_noise) = transfers.split(sums.demand(inputs.place))?;
         let totals = io.within("sums", |io| sums.run_in_pair(io, for_sums, inputs))?;
         io.within("noise", |io| {
             io.step("take totals", |step| {

@@ -5,14 +5,17 @@
 use serde::{Deserialize, Serialize};
 use weft_protocols::io::{Io, Resumable, Step};
 use weft_protocols::pair::Transfers;
+use weft_protocols::sets::link::PairLinkage;
 use weft_protocols::{EVALUATOR, Result, Site};
 use weft_stats::key::Digest;
 use weft_stats::study::model::Fit;
 use weft_stats::study::{Plan, rows};
 
 use super::drawing::Drawing;
+use super::holdings::Order;
 use super::opening::{NoisySums, Opener, Stage};
 use super::question::Question;
+use super::session::Session;
 use crate::error::require;
 use crate::jobs::admission::Paid;
 
@@ -39,6 +42,9 @@ impl Passes<'_> {
         if stages.contains(&Stage::Uncomputed) {
             let session = self.question.session;
             self.paid.count_attempt(io, session.context)?;
+            if let Some(pair) = &self.plan.pair {
+                io.within("pair", |io| self.align(io, pair))?;
+            }
             io.stage("sums");
             let drawing = Drawing::new(&self.plan.draws, noisy.iter().map(|it| it.demand()));
             transfers = drawing.run(io, session, self.paid)?;
@@ -51,6 +57,20 @@ impl Passes<'_> {
         io.for_each("passes", passes, |io, (pass, (&stage, transfers))| {
             self.open_one(io, pass, noisy[pass], stage, transfers)
         })
+    }
+
+    /// Gives the two sites slots in a table of their own, for this session.
+    fn align(&self, io: &mut Io, pair: &PairLinkage) -> Resumable<()> {
+        let Session {
+            holdings, context, ..
+        } = self.question.session;
+        if pair.sites().contains(&io.me()) {
+            io.step("take ids", |step| holdings.store_ids(step, context))?;
+        }
+        pair.run(io, &holdings.ids, |step, linked| {
+            holdings.slots.write(step.blobs, 0, &linked.slots)
+        })?;
+        Ok(())
     }
 
     fn open_one(
@@ -94,9 +114,10 @@ impl Passes<'_> {
         });
         let absent = rows::absent(&session.home().identity.name, charter);
         let make_row = Plan::rows(fit.as_ref(), study, me);
-        let holdings = &session.holdings;
-        let slots = holdings.linked_slots(step.blobs, self.plan.linkage.slots())?;
-        holdings.lay_out(step.blobs, &slots, &absent, make_row)?;
+        let order = Order::at(me, self.plan.passes[pass].in_own_order, self.plan.slots());
+        session
+            .holdings
+            .lay_out(step.blobs, order, &absent, make_row)?;
         Ok(model)
     }
 }

@@ -2,6 +2,7 @@
 
 use weft_protocols::EVALUATOR;
 use weft_protocols::io::{Flow, Traffic};
+use weft_protocols::sets::link::PairLinkage;
 use weft_stats::key::{Digest, SIGNATURE_BYTES};
 use weft_stats::linkage::LinkPlan;
 use weft_stats::study::Plan;
@@ -76,7 +77,8 @@ fn of_passes(plan: &Plan, stages: &[Stage]) -> Traffic {
     let sources = drawing.sources();
     let mut traffic = Traffic::default();
     if stages.contains(&Stage::Uncomputed) {
-        traffic = drawing.traffic();
+        let aligning = plan.pair.as_ref().map(PairLinkage::traffic);
+        traffic = aligning.unwrap_or_default().then(&drawing.traffic());
     }
     for (pass, (noisy, &stage)) in passes.iter().zip(stages).enumerate() {
         if stage == Stage::Uncomputed {

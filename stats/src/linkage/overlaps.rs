@@ -2,14 +2,14 @@
 
 use num_rational::BigRational;
 use serde::{Deserialize, Serialize};
-use weft_circuits::Range;
+use weft_circuits::Format;
 use weft_circuits::noise::{DEFAULT_DISTANCE_BITS, Noise, Sampler};
 use weft_privacy::allocation::Mechanism;
 use weft_privacy::decimal::Decimal;
 use weft_privacy::sensitivity::{CellChange, Sensitivity};
 use weft_protocols::Site;
 use weft_protocols::machine::Draws;
-use weft_protocols::sums::{self, Factor, Product, SiteFactor};
+use weft_protocols::sums::{self, Anchor, Factor, Gate, Product, SiteFactor, Table};
 
 use crate::charter::Charter;
 use crate::error::Result;
@@ -37,16 +37,8 @@ pub struct Overlaps {
 /// A patient has one slot, and may be in every count. They add at most 1 to each, since a factor with no fields is 1 if
 /// its gate has the key and 0 for any other value.
 fn query(pairs: &[[Site; 2]]) -> Query {
-    let has_patient = |site| {
-        Factor::Site(SiteFactor {
-            site,
-            gate: 0,
-            key: 1,
-            fields: vec![],
-            offset: 0,
-            format: Range::new(0, 1).format(),
-        })
-    };
+    let present = Gate { field: 0, key: 1 };
+    let has_patient = |site| Factor::Site(SiteFactor::indicator(site, Some(present)));
     let count = |pair: &[Site; 2]| {
         vec![Product {
             times: 1,
@@ -56,6 +48,15 @@ fn query(pairs: &[[Site; 2]]) -> Query {
     let of_one_count = Sensitivity::of_table(Kind::Counts.contribution(), CellChange::default());
     let sensitivity = pairs.iter().map(|_| of_one_count).sum();
     Query::new(Kind::Counts, pairs.iter().map(count).collect(), sensitivity)
+}
+
+/// Only of two sites is each in every count.
+fn anchors(capacities: &[usize]) -> Vec<Anchor> {
+    let both = capacities
+        .iter()
+        .enumerate()
+        .filter(|_| capacities.len() == 2);
+    both.map(|(site, &slots)| Anchor { site, slots }).collect()
 }
 
 impl Overlaps {
@@ -80,8 +81,11 @@ impl Overlaps {
             disclosure: Disclosure::PLAIN,
         };
         let pass = NoisyPass {
-            slots,
-            fields: vec![1; sites],
+            table: Table {
+                slots,
+                fields: vec![vec![Format::BIT]; sites],
+                anchors: anchors(&capacities),
+            },
             joints: vec![],
             batches: pairs.iter().zip(query.sums()).map(batch).collect(),
         };

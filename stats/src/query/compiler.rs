@@ -4,15 +4,13 @@ use std::time::Duration;
 
 use weft_protocols::machine::{Draws, Wanted};
 use weft_protocols::pair::Demand;
-use weft_protocols::sums::{self, Batch, Joint, Place, Series, Sums};
+use weft_protocols::sums::{self, Batch, Joint, Place, Series, Sums, Table};
 
 use super::noising::{Noised, Noising, NoisyBatch, Rings};
 
 /// Sums that are computed and opened together.
 pub struct NoisyPass {
-    pub slots: usize,
-    /// The length of each site's rows.
-    pub fields: Vec<usize>,
+    pub table: Table,
     pub joints: Vec<Joint>,
     pub batches: Vec<NoisyBatch>,
 }
@@ -26,8 +24,7 @@ impl NoisyPass {
         };
         let batches = self.batches.iter().zip(&noising.batches);
         Sums {
-            slots: self.slots,
-            fields: self.fields.clone(),
+            table: self.table.clone(),
             joints: self.joints.clone(),
             batches: batches.map(batch).collect(),
         }
@@ -97,12 +94,14 @@ impl NoiseCompiler {
 
 /// Of a session that does nothing else, and has its noise already.
 fn relay_time(series: &[Compiled]) -> Duration {
-    let demand = |pass: &Compiled| pass.sums.engine().demand() + pass.noising.program.demand();
-    let demand: Demand = series.iter().map(demand).sum();
+    let passes = series.iter().zip(Place::in_order());
+    let demand = |(pass, place): (&Compiled, Place)| {
+        pass.sums.engine().demand(place) + pass.noising.program.demand()
+    };
+    let demand: Demand = passes.clone().map(demand).sum();
     let sources = demand.sources();
     let mut traffic = demand.set_up_traffic(sources);
-    for (at, pass) in series.iter().enumerate() {
-        let place = if at == 0 { Place::First } else { Place::Later };
+    for (pass, place) in passes {
         traffic = traffic
             .then(&pass.sums.engine().traffic(sources, place))
             .then(&pass.noising.program.sharing_traffic(sources));

@@ -7,9 +7,9 @@ use super::tree::Target;
 use crate::Result;
 use crate::bits::BitWriter;
 use crate::block::Block;
-use crate::io::{Blob, Blobs, Scope};
+use crate::io::{Blob, Blobs, Chunks, Scope};
 use crate::pair::{Store, Wires, Work};
-use crate::sums::dealing::Operand;
+use crate::sums::contributions::Operand;
 use crate::sums::joints::JointResults;
 use crate::sums::operands::{ChunkOfOperands, Operands};
 use crate::sums::packing::Columns;
@@ -26,6 +26,7 @@ pub struct Folding<'a> {
     pub layer: &'a Layer,
     /// Where it keeps its columns.
     pub scope: Scope,
+    pub chunks: Chunks,
     pub parents: Parents<'a>,
     pub operands: &'a Operands<'a>,
     pub joints: &'a JointResults<'a>,
@@ -102,8 +103,8 @@ impl Products {
 impl Folding<'_> {
     fn factors(&self, blobs: &mut dyn Blobs, chunk: usize) -> Result<Factors> {
         Ok(Factors {
-            operands: self.operands.read(blobs, chunk)?,
-            joints: self.joints.read(blobs, chunk)?,
+            operands: self.operands.read(blobs, self.chunks.get(chunk))?,
+            joints: self.joints.read(blobs, self.chunks.get(chunk))?,
         })
     }
 
@@ -133,8 +134,8 @@ impl Folding<'_> {
                     .into_iter()
                     .filter(|&receiver| !layer.folds(receiver).is_empty())
                 {
-                    let part = kept_part(scope, layer, receiver)
-                        .read(blobs, self.operands.chunks.get(chunk))?;
+                    let part =
+                        kept_part(scope, layer, receiver).read(blobs, self.chunks.get(chunk))?;
                     add_to(&mut parents.shares, &part);
                 }
                 Ok(parents)
@@ -203,7 +204,7 @@ impl Work for Folding<'_> {
     fn run(&self, blobs: &mut dyn Blobs, chunk: usize, wires: &mut Wires) -> Result<Store<'_>> {
         let me = self.operands.me;
         let receiver = if wires.is_sender() { me.other() } else { me };
-        let slots = self.operands.chunks.get(chunk);
+        let slots = self.chunks.get(chunk);
         let factors = self.factors(blobs, chunk)?;
         let parents = self.parents(blobs, &factors.operands, chunk)?;
         let mut products = Products {

@@ -14,7 +14,7 @@ use crate::io::Chunks;
 use crate::pair::{EvenBatches, Size};
 use crate::product::Multiplication;
 use crate::ring::Ring;
-use crate::sums::dealing::{Dealing, Operand, Sharing};
+use crate::sums::contributions::{Contributions, Operand, Sharing};
 use crate::sums::description::Factor;
 
 /// Where the pair gets XOR shares of a factor.
@@ -75,7 +75,7 @@ pub struct Layer {
 }
 
 impl Layer {
-    pub fn plan(level: &Level, dealing: &mut Dealing) -> Layer {
+    pub fn plan(level: &Level, given: &mut Contributions) -> Layer {
         let mut by_factor = BTreeMap::<&Factor, Vec<&Node>>::new();
         for node in &level.nodes {
             by_factor.entry(node.factor).or_default().push(node);
@@ -83,7 +83,7 @@ impl Layer {
         let mut folds = [vec![], vec![]];
         for (factor, nodes) in by_factor {
             let multiplier = match *factor {
-                Factor::Site(ref factor) => Multiplier::Site(dealing.operand(factor, Sharing::Xor)),
+                Factor::Site(ref factor) => Multiplier::Site(given.operand(factor, Sharing::Xor)),
                 Factor::Joint { result, .. } => Multiplier::Joint { result },
             };
             for receiver in Party::BOTH {

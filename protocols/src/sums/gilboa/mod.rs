@@ -23,13 +23,17 @@ use serde::{Deserialize, Serialize};
 use tree::Tree;
 use weft_circuits::Party;
 
-use super::dealing::{Dealing, Operand, Sharing};
+use super::contributions::{Contributions, Operand, Sharing};
+use super::dealing;
 use super::description::{Series, Sums};
 use super::engine::{Engine, Inputs, Place};
+use super::extent::Extent;
 use super::joints::Joints;
+use super::lone::LoneSums;
 use super::operands::Operands;
+use super::rows::Shapes;
 use super::totals::Totals;
-use crate::io::{Blob, Chunks, Io, Resumable, Traffic};
+use crate::io::{Chunks, Io, Resumable, Traffic};
 use crate::pair::{BATCH_BYTES, Batches, Demand, EvenBatches, Sources, Transfers};
 
 /// Costs are compared for this many slots, whose bits fill whole bytes.
@@ -39,8 +43,11 @@ const MIN_SLOT_BYTES: usize = 16;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Gilboa {
+    shapes: Shapes,
+    /// Each is a batch of every layer.
     chunks: Chunks,
-    dealing: Dealing,
+    lone: LoneSums,
+    given: Contributions,
     joints: Joints,
     /// Each f₀.
     roots: Vec<Operand>,
@@ -50,17 +57,18 @@ pub struct Gilboa {
 impl Gilboa {
     fn of_pass(sums: &Sums) -> Gilboa {
         let tree = Tree::grow(sums);
-        let mut dealing = Dealing::new(sums);
-        let joints = Joints::plan(sums, &mut dealing);
+        let shapes = Shapes::new(&sums.table, Extent::whole(&sums.table));
+        let mut given = Contributions::new(&shapes);
+        let joints = Joints::plan(&sums.joints, &mut given);
         let roots = tree
             .roots
             .iter()
-            .map(|root| dealing.operand(root.factor, Sharing::Additive(root.ring)));
+            .map(|root| given.operand(root.factor, Sharing::Additive(root.ring)));
         let roots = Vec::from_iter(roots);
         let layers = Vec::from_iter(
             tree.levels
                 .iter()
-                .map(|level| Layer::plan(level, &mut dealing)),
+                .map(|level| Layer::plan(level, &mut given)),
         );
 
         let layer_weight = |layer: &Layer| -> usize {
@@ -70,14 +78,15 @@ impl Gilboa {
                 .sum()
         };
         let others = [
-            dealing.most_bytes(SAMPLE_SLOTS),
-            joints.weight(SAMPLE_SLOTS),
+            SAMPLE_SLOTS * given.most_bits() / 8,
             SAMPLE_SLOTS * roots.len(),
         ];
-        let chunks = chunks_of_a_batch(sums.slots, layers.iter().map(layer_weight).chain(others));
+        let weights = layers.iter().map(layer_weight).chain(others);
         Gilboa {
-            chunks,
-            dealing,
+            shapes,
+            chunks: chunks_of_a_batch(sums.table.slots, weights),
+            lone: LoneSums::plan(sums),
+            given,
             joints,
             roots,
             layers,
@@ -91,32 +100,34 @@ impl Gilboa {
 }
 
 impl Engine for Gilboa {
-    fn plan(series: Series) -> Option<Vec<Gilboa>> {
-        Some(series.passes.iter().map(Gilboa::of_pass).collect())
+    fn plans(series: Series) -> Vec<Vec<Gilboa>> {
+        vec![series.passes.iter().map(Gilboa::of_pass).collect()]
     }
 
-    fn demand(&self) -> Demand {
-        self.joints.demand(self.chunks) + self.exchanges().map(|batches| batches.demand()).sum()
+    fn demand(&self, _: Place) -> Demand {
+        self.joints.demand() + self.exchanges().map(|batches| batches.demand()).sum()
     }
 
     fn traffic(&self, sources: Sources, _: Place) -> Traffic {
-        let dealing = self.dealing.traffic(self.chunks);
-        let joining = dealing.then(&self.joints.traffic(self.chunks, sources));
+        let dealing = self.lone.traffic().then(&dealing::traffic(&self.given));
+        let joining = dealing.then(&self.joints.traffic(sources));
         self.exchanges().fold(joining, |traffic, batches| {
             traffic.then(&batches.traffic(sources))
         })
     }
 
-    fn and_gates(&self) -> u64 {
+    fn and_gates(&self, _: Place) -> u64 {
         self.joints.and_gates(self.chunks.records())
     }
 
     fn run_in_pair(&self, io: &mut Io, transfers: Transfers, inputs: Inputs) -> Resumable<Totals> {
-        let Inputs { rows, table, .. } = inputs;
-        let (operands, totals) =
-            Operands::accept(io, &self.dealing, transfers.me(), self.chunks, rows)?;
-        let (for_joints, for_layers) = transfers.split(self.joints.demand(self.chunks))?;
-        let joints = self.joints.run(io, for_joints, &operands, table)?;
+        let me = transfers.me();
+        let rows = self.shapes.rows(me.index(), inputs.rows);
+        let totals = self.lone.accept(io, me, &rows)?;
+        let operands = Operands::new(io.scope(), &self.given, me, &rows);
+        dealing::accept(io, &operands)?;
+        let (for_joints, for_layers) = transfers.split(self.joints.demand())?;
+        let joints = self.joints.run(io, for_joints, &operands, inputs.table)?;
 
         let batches = Vec::from_iter(self.layers.iter().map(|layer| layer.batches(self.chunks)));
         let transfers = for_layers.divide(batches.iter().map(Batches::demand))?;
@@ -132,11 +143,12 @@ impl Engine for Gilboa {
                 let folding = Folding {
                     layer: &self.layers[depth],
                     scope: scope.child(depth),
+                    chunks: self.chunks,
                     parents,
                     operands: &operands,
                     joints: &joints,
                     totals: &totals,
-                    total_count: self.dealing.totals,
+                    total_count: self.lone.totals,
                 };
                 transfers.exchange(io, &batches[depth], &folding)
             },
@@ -144,12 +156,14 @@ impl Engine for Gilboa {
         Ok(totals)
     }
 
-    fn run_at_further_site(&self, io: &mut Io, rows: &Blob<i32>) -> Resumable<()> {
-        self.dealing.deal(io, rows, self.chunks)
+    fn run_at_further_site(&self, io: &mut Io, inputs: Inputs) -> Resumable<()> {
+        let rows = self.shapes.rows(io.me(), inputs.rows);
+        self.lone.deal(io, &rows)?;
+        dealing::deal(io, &self.given, &rows)
     }
 }
 
-/// All stages go by the same chunks, of which the heaviest stage makes one batch. `weights` are for a sample.
+/// All layers go by the same chunks, of which the heaviest makes one batch. `weights` are for a sample.
 fn chunks_of_a_batch(slots: usize, weights: impl Iterator<Item = usize>) -> Chunks {
     let heaviest = weights.fold(SAMPLE_SLOTS * MIN_SLOT_BYTES, usize::max);
     Chunks::new(slots, SAMPLE_SLOTS * BATCH_BYTES / heaviest)

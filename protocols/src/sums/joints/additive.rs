@@ -1,5 +1,6 @@
 //! Some of the joints' results as additive shares, by [conversion](crate::boolean::conversion).
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -8,10 +9,10 @@ use weft_circuits::Format;
 use super::results::JointResults;
 use crate::bits::BitWriter;
 use crate::boolean::{Rounds, Schedule, Task, Work, conversion};
-use crate::io::{Blob, Blobs, Io, Resumable, Traffic};
+use crate::io::{Blob, Blobs, Io, Resumable, Scope, Traffic};
 use crate::pair::{Demand, Transfers};
 use crate::ring::Ring;
-use crate::sums::description::{Joint, Sums};
+use crate::sums::description::Joint;
 use crate::{Error, Result};
 
 /// It takes one round or two, and none if nothing is wanted.
@@ -37,33 +38,22 @@ impl Wanted {
 }
 
 impl Additive {
-    /// `rings` has, for each result, a ring of at most 64 bits if it is wanted.
-    pub fn plan(sums: &Sums, rings: &[Option<Ring>]) -> Additive {
-        let mut wanted = Vec::new();
-        for (result, (width, ring)) in sums
-            .joints
-            .iter()
-            .flat_map(Joint::widths)
-            .zip(rings)
-            .enumerate()
-        {
-            if let &Some(ring) = ring {
-                let format = Format {
-                    bits: width.min(ring.bits()),
-                    signed: false,
-                };
-                wanted.push(Wanted {
-                    result,
-                    format,
-                    ring,
-                });
-            }
-        }
+    /// `rings` has a ring of at most 64 bits for each result that is wanted, by its number.
+    pub fn plan(joints: &[Joint], slots: usize, rings: &BTreeMap<usize, Ring>) -> Additive {
+        let formats = Vec::from_iter(joints.iter().flat_map(Joint::formats));
+        let wanted = Vec::from_iter(rings.iter().map(|(&result, &ring)| Wanted {
+            result,
+            format: Format {
+                bits: formats[result].bits.min(ring.bits()),
+                ..formats[result]
+            },
+            ring,
+        }));
         let tasks = wanted
             .iter()
-            .map(|wanted| Task::new(sums.slots, &wanted.rounds(sums.slots)));
+            .map(|wanted| Task::new(slots, &wanted.rounds(slots)));
         Additive {
-            slots: sums.slots,
+            slots,
             schedule: Schedule::new(tasks.collect()),
             wanted,
         }
@@ -78,28 +68,21 @@ impl Additive {
         self.schedule.traffic()
     }
 
-    pub fn run(
-        &self,
-        io: &mut Io,
-        transfers: Transfers,
-        results: &JointResults,
-    ) -> Resumable<AdditiveResults<'_>> {
-        io.within("additive", |io| {
-            let converted = AdditiveResults {
-                wanted: &self.wanted,
-                shares: io.scope().blob("results"),
-            };
-            self.schedule.run(
-                io,
-                transfers,
-                &Converting {
-                    slots: self.slots,
-                    results,
-                    converted: &converted,
-                },
-            )?;
-            Ok(converted)
-        })
+    /// Where [`Additive::run`] leaves them, if it runs in this scope.
+    pub fn results(&self, scope: &Scope) -> AdditiveResults<'_> {
+        AdditiveResults {
+            wanted: &self.wanted,
+            shares: scope.blob("additive results"),
+        }
+    }
+
+    pub fn run(&self, io: &mut Io, transfers: Transfers, results: &JointResults) -> Resumable<()> {
+        let work = Converting {
+            slots: self.slots,
+            results,
+            converted: &self.results(io.scope()),
+        };
+        io.within("additive", |io| self.schedule.run(io, transfers, &work))
     }
 }
 

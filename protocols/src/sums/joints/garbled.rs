@@ -7,24 +7,29 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 use weft_circuits::{Builder, Circuit, Party};
 
-use super::terms::{Joining, Planned, within};
+use super::terms::{Joining, Planned, select, within};
 use crate::bits::BitWriter;
 use crate::io::{Blobs, Chunks, Io, Resumable};
-use crate::pair::{EvenBatches, Size, Store, Transfers, Wires, Work};
+use crate::pair::{BATCH_BYTES, EvenBatches, Size, Store, Transfers, Wires, Work};
 use crate::sums::description::Function;
 use crate::sums::operands::ChunkOfOperands;
 use crate::table::Lookup;
 use crate::{Result, garble};
 
-/// What all joints cost for one slot.
+/// A slot is taken to weigh this much at least, or a chunk of cheap slots would have too many rows for the cache.
+const MIN_SLOT_BYTES: usize = 16;
+
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Garbled {
+    /// Each is a batch.
+    chunks: Chunks,
+    /// These two are of all joints, for one slot.
     size_of_a_slot: Size,
     pub and_gates: usize,
 }
 
 impl Garbled {
-    pub fn plan(joints: &[Planned]) -> Garbled {
+    pub fn plan(joints: &[Planned], slots: usize) -> Garbled {
         let circuits = Vec::from_iter(joints.iter().map(circuit));
         let and_gates = circuits.iter().map(Circuit::and_gates).sum();
         let tables = joints.iter().filter_map(|joint| lookup(&joint.function));
@@ -36,29 +41,32 @@ impl Garbled {
             answer_bytes: garble::table_bytes(and_gates, 1)
                 + tables.map(|table| table.bytes(1)).sum::<usize>(),
         };
+        let weight = size_of_a_slot.weight().max(MIN_SLOT_BYTES);
         Garbled {
+            chunks: Chunks::new(slots, BATCH_BYTES / weight),
             size_of_a_slot,
             and_gates,
         }
     }
 
-    pub fn size(&self, slots: usize) -> Size {
-        self.size_of_a_slot.times(slots)
+    pub fn size(&self) -> Size {
+        self.size_of_a_slot.times(self.chunks.records())
     }
 
-    pub fn batches(&self, chunks: Chunks) -> EvenBatches {
-        EvenBatches::new(chunks, |slots, receiver| match receiver {
+    pub fn batches(&self) -> EvenBatches {
+        EvenBatches::new(self.chunks, |slots, receiver| match receiver {
             Party::Garbler => Size::default(),
-            Party::Evaluator => self.size(slots),
+            Party::Evaluator => self.size_of_a_slot.times(slots),
         })
     }
 
     pub fn run(&self, io: &mut Io, transfers: Transfers, joining: Joining) -> Resumable<()> {
         let work = Garbling {
             joining,
+            chunks: self.chunks,
             circuits: OnceLock::new(),
         };
-        transfers.exchange(io, &self.batches(joining.operands.chunks), &work)
+        transfers.exchange(io, &self.batches(), &work)
     }
 }
 
@@ -68,6 +76,7 @@ fn circuit(joint: &Planned) -> Circuit {
     let addends = joint.addends(&mut builder);
     let outputs = match joint.function {
         Function::Within(ref ranges) => within(&mut builder, &addends, ranges),
+        Function::Select(ref keys) => select(&mut builder, &addends, keys, joint.last_bits()),
         Function::Read {
             shift, index_bits, ..
         } => {
@@ -80,7 +89,7 @@ fn circuit(joint: &Planned) -> Circuit {
 
 fn lookup(function: &Function) -> Option<Lookup> {
     match function {
-        Function::Within(_) => None,
+        Function::Within(_) | Function::Select(_) => None,
         Function::Read {
             index_bits, widths, ..
         } => Some(Lookup {
@@ -98,6 +107,7 @@ struct Words {
 
 struct Garbling<'a> {
     joining: Joining<'a>,
+    chunks: Chunks,
     /// Made at most once a turn.
     circuits: OnceLock<Vec<Circuit>>,
 }
@@ -131,7 +141,7 @@ impl Garbling<'_> {
 
 impl Work for Garbling<'_> {
     fn choices(&self, blobs: &mut dyn Blobs, chunk: usize) -> Result<Vec<u8>> {
-        let operands = self.joining.operands.read(blobs, chunk)?;
+        let operands = self.joining.operands.read(blobs, self.chunks.get(chunk))?;
         let mut bits = BitWriter::default();
         for joint in self.joining.joints {
             write_inputs(joint, &operands, Party::Evaluator, &mut bits);
@@ -146,8 +156,8 @@ impl Work for Garbling<'_> {
             results,
             ..
         } = self.joining;
-        let slots = operands.chunks.get(chunk);
-        let operands = operands.read(blobs, chunk)?;
+        let slots = self.chunks.get(chunk);
+        let operands = operands.read(blobs, slots.clone())?;
         let circuits = self
             .circuits
             .get_or_init(|| joints.iter().map(circuit).collect());

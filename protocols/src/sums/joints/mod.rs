@@ -1,6 +1,6 @@
-//! Factors that no site can work out alone: for each slot, a function of the sum of one number from several sites.
+//! Factors that no site can work out alone: for each slot, a function of several sites' numbers.
 //!
-//! A circuit adds the numbers and applies the function, and the pair is left with XOR shares of each result. Nobody
+//! A circuit applies the function, and the pair is left with XOR shares of each result. Nobody
 //! learns anything. The circuit is [`garbled`] or runs [`on_shares`], whichever is quicker over a slow relay.
 //! [`Additive`] then converts the results for an engine that needs additive shares.
 
@@ -17,10 +17,10 @@ pub use results::JointResults;
 use serde::{Deserialize, Serialize};
 use terms::Planned;
 
-use super::dealing::Dealing;
-use super::description::{Joint, Sums};
+use super::contributions::Contributions;
+use super::description::Joint;
 use super::operands::Operands;
-use crate::io::{Chunks, Io, Resumable, Traffic};
+use crate::io::{Io, Resumable, Traffic};
 use crate::pair::{Batches, Demand, Sources, Transfers};
 
 /// All joints of some sums.
@@ -34,54 +34,58 @@ pub struct Joints {
 
 #[derive(Debug, Serialize, Deserialize)]
 enum Method {
+    /// There are no joints.
+    None,
     Garbled(Garbled),
     OnShares(OnShares),
 }
 
+impl Method {
+    fn quickest(joints: &[Planned], slots: usize) -> Method {
+        if joints.is_empty() {
+            return Method::None;
+        }
+        let garbled = Garbled::plan(joints, slots);
+        let on_shares = OnShares::plan(joints, slots);
+        if on_shares.schedule.relay_time() < garbled.size().relay_time() {
+            Method::OnShares(on_shares)
+        } else {
+            Method::Garbled(garbled)
+        }
+    }
+}
+
 impl Joints {
-    pub fn plan(sums: &Sums, dealing: &mut Dealing) -> Joints {
-        let joints = Vec::from_iter(sums.joints.iter().map(|joint| Planned::new(joint, dealing)));
-        let garbled = Garbled::plan(&joints);
-        let on_shares = OnShares::plan(&joints, sums.slots);
-        let is_quicker = !joints.is_empty()
-            && on_shares.schedule.relay_time() < garbled.size(sums.slots).relay_time();
+    pub fn plan(joints: &[Joint], given: &mut Contributions) -> Joints {
+        let planned = Vec::from_iter(joints.iter().map(|joint| Planned::new(joint, given)));
+        let formats = joints.iter().flat_map(Joint::formats);
         Joints {
-            joints,
-            widths: sums.joints.iter().flat_map(Joint::widths).collect(),
-            method: if is_quicker {
-                Method::OnShares(on_shares)
-            } else {
-                Method::Garbled(garbled)
-            },
+            method: Method::quickest(&planned, given.extent.slots()),
+            joints: planned,
+            widths: formats.map(|format| format.bits).collect(),
         }
     }
 
-    /// What it weighs in a chunk of this many slots. On shares it cuts the slots in its own way, and weighs nothing.
-    pub fn weight(&self, slots: usize) -> usize {
+    pub fn demand(&self) -> Demand {
         match &self.method {
-            Method::Garbled(garbled) => garbled.size(slots).weight(),
-            Method::OnShares(_) => 0,
-        }
-    }
-
-    /// `chunks` are the operands'.
-    pub fn demand(&self, chunks: Chunks) -> Demand {
-        match &self.method {
-            Method::Garbled(garbled) => garbled.batches(chunks).demand(),
+            Method::None => Demand::default(),
+            Method::Garbled(garbled) => garbled.batches().demand(),
             Method::OnShares(on_shares) => on_shares.schedule.demand(),
         }
     }
 
     /// Without the set-up of transfers.
-    pub fn traffic(&self, chunks: Chunks, sources: Sources) -> Traffic {
+    pub fn traffic(&self, sources: Sources) -> Traffic {
         match &self.method {
-            Method::Garbled(garbled) => garbled.batches(chunks).traffic(sources),
+            Method::None => Traffic::default(),
+            Method::Garbled(garbled) => garbled.batches().traffic(sources),
             Method::OnShares(on_shares) => on_shares.schedule.traffic(),
         }
     }
 
     pub fn and_gates(&self, slots: usize) -> u64 {
         let each = match &self.method {
+            Method::None => 0,
             Method::Garbled(garbled) => garbled.and_gates,
             Method::OnShares(on_shares) => on_shares.and_gates,
         };
@@ -100,7 +104,7 @@ impl Joints {
             .iter()
             .try_for_each(|joint| joint.check(table))?;
         io.within("joints", |io| {
-            let results = JointResults::new(io.scope(), &self.widths, operands.chunks);
+            let results = JointResults::new(io.scope(), &self.widths);
             let joining = terms::Joining {
                 joints: &self.joints,
                 operands,
@@ -108,6 +112,7 @@ impl Joints {
                 results: &results,
             };
             match &self.method {
+                Method::None => {}
                 Method::Garbled(garbled) => garbled.run(io, transfers, joining)?,
                 Method::OnShares(on_shares) => on_shares.schedule.run(io, transfers, &joining)?,
             }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use weft_circuits::layered::Layered;
 use weft_circuits::{Builder, Wire};
 
-use super::terms::{Joining, Planned, within};
+use super::terms::{Joining, Planned, select, within};
 use crate::Result;
 use crate::bits::BitWriter;
 use crate::boolean::{Rounds, Schedule, Task, Work, built, evaluation};
@@ -47,6 +47,7 @@ fn results(builder: &mut Builder, joint: &Planned, table: &[u32]) -> Vec<Wire> {
     let addends = joint.addends(builder);
     match joint.function {
         Function::Within(ref ranges) => within(builder, &addends, ranges),
+        Function::Select(ref keys) => select(builder, &addends, keys, joint.last_bits()),
         Function::Read {
             shift,
             index_bits,
@@ -66,19 +67,13 @@ impl Work for Joining<'_> {
     }
 
     fn inputs(&self, blobs: &mut dyn Blobs, _: usize, slots: Range<usize>) -> Result<Vec<u8>> {
+        let operands = self.operands.read(blobs, slots)?;
+        let inputs = |joint: &Planned| joint.inputs(&operands, self.operands.me);
+        let inputs = Vec::from_iter(self.joints.iter().map(inputs));
         let mut bits = BitWriter::default();
-        for chunk in self.operands.chunks.covering(slots.clone()) {
-            let held = self.operands.chunks.get(chunk);
-            let operands = self.operands.read(blobs, chunk)?;
-            let inputs = Vec::from_iter(
-                self.joints
-                    .iter()
-                    .map(|joint| joint.inputs(&operands, self.operands.me)),
-            );
-            for slot in held.start.max(slots.start)..held.end.min(slots.end) {
-                for joint in &inputs {
-                    joint.write(slot - held.start, &mut bits);
-                }
+        for slot in 0..operands.slots {
+            for joint in &inputs {
+                joint.write(slot, &mut bits);
             }
         }
         Ok(bits.finish())

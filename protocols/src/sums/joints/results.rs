@@ -4,12 +4,11 @@ use std::ops::Range;
 
 use crate::Result;
 use crate::bits::{BitReader, BitWriter};
-use crate::io::{Blob, Blobs, Chunks, Scope};
+use crate::io::{Blob, Blobs, Scope};
 use crate::sums::packing::Columns;
 
 pub struct JointResults<'a> {
     widths: &'a [usize],
-    chunks: Chunks,
     /// Of all results for one slot.
     bits: usize,
     /// A record of whole bytes for each slot.
@@ -17,27 +16,25 @@ pub struct JointResults<'a> {
 }
 
 impl<'a> JointResults<'a> {
-    pub(super) fn new(scope: &Scope, widths: &'a [usize], chunks: Chunks) -> JointResults<'a> {
+    pub(super) fn new(scope: &Scope, widths: &'a [usize]) -> JointResults<'a> {
         let bits: usize = widths.iter().sum();
         JointResults {
             widths,
-            chunks,
             bits,
             shares: scope.blob("results").with_width(bits.div_ceil(8)),
         }
     }
 
     /// A column for each result.
-    pub fn read(&self, blobs: &mut dyn Blobs, chunk: usize) -> Result<Columns> {
+    pub fn read(&self, blobs: &mut dyn Blobs, slots: Range<usize>) -> Result<Columns> {
         if self.widths.is_empty() {
             return Ok(Columns::default());
         }
-        let slots = self.chunks.get(chunk);
         let records = self.shares.read(blobs, slots.clone())?;
         Ok(Columns::unpack(
             &records,
             &[self.widths, &[self.padding()]].concat(),
-            slots.len(),
+            slots,
         ))
     }
 

@@ -1,29 +1,65 @@
 //! What both ways to compute a joint start from: its terms, as the parties' input bits and as wires.
 
 use serde::{Deserialize, Serialize};
-use weft_circuits::{Builder, Int, Party, Wire};
+use weft_circuits::{Builder, Format, Int, Party, Wire};
 
 use super::results::JointResults;
 use crate::bits::BitWriter;
-use crate::sums::dealing::{Dealing, Operand, Sharing};
+use crate::sums::contributions::{Contributions, Operand, Sharing};
 use crate::sums::description::{Function, Joint, SiteFactor};
 use crate::sums::operands::{ChunkOfOperands, Operands};
 use crate::{Error, Result};
 
 #[derive(Debug, Serialize, Deserialize)]
+struct Term {
+    operand: Operand,
+    /// A term with no fields is this or zero, so its operand is one bit.
+    if_set: Option<i64>,
+    format: Format,
+}
+
+impl Term {
+    fn new(factor: &SiteFactor, given: &mut Contributions) -> Term {
+        let if_set = factor.fields.is_empty().then(|| 1 - factor.offset);
+        let indicator = SiteFactor::indicator(factor.site, factor.gate);
+        let operand = if if_set.is_some() { &indicator } else { factor };
+        Term {
+            operand: given.operand(operand, Sharing::Xor),
+            if_set,
+            format: factor.format,
+        }
+    }
+
+    /// A party's share of what its peer knows is zero, and takes no input.
+    fn has_share(&self, party: Party) -> bool {
+        self.operand.column.is_some() || self.operand.factor.site == party.index()
+    }
+
+    /// From its XOR shares, which are the parties' next inputs.
+    fn on_wires(&self, builder: &mut Builder) -> Int {
+        let mut bits = vec![Wire::FALSE; self.operand.factor.format.bits];
+        for party in Party::BOTH.into_iter().filter(|&it| self.has_share(it)) {
+            let share = builder.inputs(party, bits.len());
+            bits = builder.xor_rows(&bits, &share);
+        }
+        if let Some(value) = self.if_set {
+            let digit = |place| builder.and(bits[0], Wire::constant(value >> place & 1 == 1));
+            bits = (0..self.format.bits).map(digit).collect();
+        }
+        Int::new(bits, self.format.signed)
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Planned {
-    terms: Vec<Operand>,
+    terms: Vec<Term>,
     pub function: Function,
 }
 
 impl Planned {
-    pub fn new(joint: &Joint, dealing: &mut Dealing) -> Planned {
+    pub fn new(joint: &Joint, given: &mut Contributions) -> Planned {
         Planned {
-            terms: joint
-                .terms
-                .iter()
-                .map(|term| dealing.operand(term, Sharing::Xor))
-                .collect(),
+            terms: joint.terms.iter().map(|it| Term::new(it, given)).collect(),
             function: joint.function.clone(),
         }
     }
@@ -37,20 +73,23 @@ impl Planned {
         }
     }
 
-    /// The terms, from their XOR shares, which are the parties' next inputs.
     pub fn addends(&self, builder: &mut Builder) -> Vec<Int> {
         self.terms
             .iter()
-            .map(|term| recombined(builder, &term.factor))
+            .map(|term| term.on_wires(builder))
             .collect()
     }
 
+    /// The width of its last term.
+    pub fn last_bits(&self) -> usize {
+        self.terms.last().map_or(0, |term| term.format.bits)
+    }
+
     pub fn inputs(&self, operands: &ChunkOfOperands, me: Party) -> Inputs {
-        let held = self.terms.iter().filter(|term| has_share(me, &term.factor));
-        Inputs(
-            held.map(|term| (operands.shares(term), term.factor.format.bits))
-                .collect(),
-        )
+        let held = self.terms.iter().filter(|term| term.has_share(me));
+        let shares =
+            |Term { operand, .. }: &Term| (operands.shares(operand), operand.factor.format.bits);
+        Inputs(held.map(shares).collect())
     }
 }
 
@@ -86,21 +125,13 @@ pub(super) fn within(builder: &mut Builder, addends: &[Int], ranges: &[[i64; 2]]
         .collect()
 }
 
-/// A party's share of its peer's own factor is zero, and takes no input.
-fn has_share(party: Party, factor: &SiteFactor) -> bool {
-    factor.site != party.other().index()
-}
-
-fn recombined(builder: &mut Builder, factor: &SiteFactor) -> Int {
-    let mut bits = vec![Wire::FALSE; factor.format.bits];
-    for party in Party::BOTH
-        .into_iter()
-        .filter(|&party| has_share(party, factor))
-    {
-        let share = builder.inputs(party, bits.len());
-        for (bit, share) in bits.iter_mut().zip(share) {
-            *bit = builder.xor(*bit, share);
-        }
+/// For each key, so many bits of the second term if the first equals it.
+pub(super) fn select(builder: &mut Builder, terms: &[Int], keys: &[i64], bits: usize) -> Vec<Wire> {
+    let ranges = Vec::from_iter(keys.iter().map(|&key| [key, key + 1]));
+    let mut selected = Vec::new();
+    for is_equal in within(builder, &terms[..1], &ranges) {
+        let value = terms[1].low_bits(bits).into_iter();
+        selected.extend(value.map(|bit| builder.and(is_equal, bit)));
     }
-    Int::new(bits, factor.format.signed)
+    selected
 }

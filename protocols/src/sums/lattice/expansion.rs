@@ -13,9 +13,9 @@ use std::collections::BTreeMap;
 use weft_circuits::Party;
 
 use super::columns::Column;
-use crate::party_of;
+use super::factoring::{Factoring, Shared};
 use crate::ring::Ring;
-use crate::sums::description::{Factor, Product, Series, Sums};
+use crate::sums::description::{Product, Series, Sums};
 use crate::sums::totals::{Term, terms_by_batch};
 
 /// More terms than this would take over a second to plan.
@@ -51,49 +51,45 @@ pub type Pairing = [usize; 2];
 /// What one pass of the series adds up.
 #[derive(Default)]
 pub struct Terms {
-    /// The ring that each shared factor needs, by its number.
-    pub shared: BTreeMap<usize, Ring>,
+    /// The ring that each shared factor needs, by its number, unless it is kept.
+    pub fresh: BTreeMap<usize, Ring>,
     pub across: BTreeMap<Pairing, Vec<Term>>,
     /// For each party, by the column's number.
     pub local: [BTreeMap<usize, Vec<Term>>; 2],
 }
 
 pub struct Expansion<'a> {
-    pub shared: Numbered<&'a Factor>,
+    pub shared: Numbered<Shared>,
+    /// The widest ring that any pass needs of each shared factor that lasts, by its number.
+    pub kept: BTreeMap<usize, Ring>,
     /// Both parties', so that a number tells whose a column is.
     columns: Numbered<(usize, Column)>,
     /// The widest ring that any pass needs of each.
     pub pairings: BTreeMap<Pairing, Ring>,
     pub passes: Vec<Terms>,
     series: Series<'a>,
+    factoring: Factoring,
+    /// Of all passes so far.
+    term_count: usize,
 }
 
 impl<'a> Expansion<'a> {
     /// None if it would be too large.
-    pub fn new(series: Series<'a>) -> Option<Expansion<'a>> {
-        let products = series
-            .passes
-            .iter()
-            .flat_map(|sums| &sums.batches)
-            .flat_map(|batch| &batch.sums)
-            .flatten();
-        let terms_of =
-            |product: &Product| 2usize.saturating_pow(shared_factors(product).count() as u32);
-        if products.map(terms_of).fold(0, usize::saturating_add) > MAX_TERMS {
-            return None;
-        }
+    pub fn new(series: Series<'a>, factoring: Factoring) -> Option<Expansion<'a>> {
         let mut expansion = Expansion {
             shared: Numbered::new(),
+            kept: BTreeMap::new(),
             columns: Numbered::new(),
             pairings: BTreeMap::new(),
             passes: vec![],
             series,
+            factoring,
+            term_count: 0,
         };
-        series
-            .passes
-            .iter()
-            .for_each(|sums| expansion.add_pass(sums));
-        (expansion.shared.items.len() <= MAX_SHARED_FACTORS).then_some(expansion)
+        for sums in series.passes {
+            expansion.add_pass(sums)?;
+        }
+        Some(expansion)
     }
 
     pub fn columns(&self) -> usize {
@@ -104,35 +100,60 @@ impl<'a> Expansion<'a> {
         &self.columns.items[number].1
     }
 
-    /// Whether the column is the same in every pass, so that one message serves them all. Shares never are.
+    /// Whether the column is the same in every pass, so that one message serves them all.
     pub fn is_kept(&self, number: usize) -> bool {
         let Column { own, shared } = self.column(number);
-        shared.is_empty()
-            && own
-                .as_ref()
-                .is_some_and(|factor| self.series.is_lasting(factor))
+        own.iter().all(|factor| self.series.is_lasting(factor))
+            && shared.iter().all(|number| self.kept.contains_key(number))
     }
 
-    fn add_pass(&mut self, sums: &'a Sums) {
+    /// None once there are too many terms or shared factors.
+    fn add_pass(&mut self, sums: &Sums) -> Option<()> {
         let mut terms = Terms::default();
-        for (batch, products) in terms_by_batch(sums) {
-            for (term, product) in products
-                .into_iter()
-                .filter(|(_, product)| product.lone_factor().is_none())
-            {
-                self.add_product(&mut terms, term, product, batch.ring);
+        for (batch, mut products) in terms_by_batch(sums) {
+            products.retain(|(_, product)| product.lone_factor().is_none());
+            for (term, product) in products {
+                for monomial in self.factoring.monomials(product) {
+                    let shared = self.number_shared(&mut terms, monomial.shared, batch.ring);
+                    self.term_count += 2usize.pow(shared.len() as u32);
+                    if self.term_count > MAX_TERMS || self.shared.items.len() > MAX_SHARED_FACTORS {
+                        return None;
+                    }
+                    let term = term.times(monomial.times);
+                    self.multiply_out(&mut terms, term, product, &shared, batch.ring);
+                }
             }
         }
         self.passes.push(terms);
+        Some(())
     }
 
-    fn add_product(&mut self, terms: &mut Terms, term: Term, product: &'a Product, ring: Ring) {
-        let mut shared =
-            Vec::from_iter(shared_factors(product).map(|factor| self.shared.number(factor)));
-        shared.sort_unstable();
-        for &number in &shared {
-            widen(&mut terms.shared, number, ring);
+    /// Their numbers, in order. It notes the ring that they need.
+    fn number_shared(&mut self, terms: &mut Terms, factors: Vec<Shared>, ring: Ring) -> Vec<usize> {
+        let mut numbers = Vec::new();
+        for factor in factors {
+            let rings = if factor.is_lasting(self.series) {
+                &mut self.kept
+            } else {
+                &mut terms.fresh
+            };
+            let number = self.shared.number(factor);
+            widen(rings, number, ring);
+            numbers.push(number);
         }
+        numbers.sort_unstable();
+        numbers
+    }
+
+    /// The parties' own factors of `product`, times some `shared` ones.
+    fn multiply_out(
+        &mut self,
+        terms: &mut Terms,
+        term: Term,
+        product: &Product,
+        shared: &[usize],
+        ring: Ring,
+    ) {
         // Bit i says whose share of the i-th shared factor a term has.
         for holders in 0..1usize << shared.len() {
             let pairing = Party::BOTH.map(|party| {
@@ -140,17 +161,11 @@ impl<'a> Expansion<'a> {
                     .iter()
                     .enumerate()
                     .filter(|(at, _)| holders >> at & 1 == party.index());
-                let own = product.factors.iter().find_map(|factor| match factor {
-                    Factor::Site(factor) if factor.site == party.index() => Some(factor.clone()),
-                    _ => None,
-                });
-                self.columns.number((
-                    party.index(),
-                    Column {
-                        own,
-                        shared: held.map(|(_, &number)| number).collect(),
-                    },
-                ))
+                let column = Column {
+                    own: self.factoring.own(product, party),
+                    shared: held.map(|(_, &number)| number).collect(),
+                };
+                self.columns.number((party.index(), column))
             });
             let is_alone = |party: &Party| self.column(pairing[party.other().index()]).is_one();
             if let Some(party) = Party::BOTH.into_iter().find(is_alone) {
@@ -164,16 +179,6 @@ impl<'a> Expansion<'a> {
             }
         }
     }
-}
-
-/// Those that neither party knows.
-fn shared_factors(product: &Product) -> impl Iterator<Item = &Factor> {
-    let is_known =
-        |factor: &Factor| matches!(factor, Factor::Site(factor) if party_of(factor.site).is_some());
-    product
-        .factors
-        .iter()
-        .filter(move |factor| !is_known(factor))
 }
 
 /// Makes the ring under `key` at least `ring`.

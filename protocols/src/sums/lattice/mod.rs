@@ -1,12 +1,13 @@
 //! The engine that takes [lattice inner products](crate::lattice) of the pair's columns.
 //!
-//! 1. The pair gets additive shares of the [`factors`] that neither knows: further sites' and the joints'.
+//! 1. A [`factoring`] says which factors neither party knows, and [`sharing`] gives the pair additive shares of them. If
+//!    one site is far smaller than the table, the others may be [joined](super::join) to it.
 //! 2. Each product is multiplied out, in an [`expansion`], into inner products of one column of each party's.
 //! 3. Of each such pair, one column is encrypted and the other hashed, in the cheaper of the two [`directions`].
 //! 4. The messages go in one [`crossing`] for each [`sheet`], and [`carries`] make the shares exact.
 //!
 //! Nobody learns anything. Only an encrypted column costs bytes for each slot, however many products it enters. In a
-//! series, a column that is the same in every pass is encrypted or hashed once, and its message kept.
+//! series, a column that is the same in every pass is shared, encrypted or hashed once, and kept.
 
 mod carries;
 mod columns;
@@ -14,125 +15,197 @@ mod crossing;
 mod digits;
 mod directions;
 mod expansion;
+mod factoring;
 mod factors;
 mod local;
+mod origins;
+mod sharing;
 mod sheet;
+mod start;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use carries::{Carries, Shares};
 use crossing::{Crossing, Sheets};
 use expansion::{Expansion, Terms};
-use factors::SharedFactors;
+use factoring::Factoring;
+use factors::Factors;
 use local::Local;
+use origins::Wanted;
 use serde::{Deserialize, Serialize};
+use sharing::{Holdings, SharedFactors};
 use sheet::{Layout, Sheet};
+use start::Start;
 use weft_circuits::Party;
 
 use super::description::{Series, Sums};
 use super::engine::{Engine, Inputs, Place};
+use super::join::{PadBits, PadStore, Pads};
+use super::lasting::Lasting;
+use super::lone::LoneSums;
+use super::rows::Shapes;
 use super::totals::Totals;
-use crate::Result;
-use crate::io::{Blob, Blobs, Io, Resumable, Traffic};
+use crate::io::{Blobs, Io, Resumable, Traffic};
 use crate::lattice::MAX_LENGTH;
 use crate::pair::{Batches, Demand, Sources, Transfers};
 use crate::ring::Ring;
+use crate::{Result, Site};
+
+const FRESH: &str = "fresh factors";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Lattice {
-    shared: SharedFactors,
+    start: Arc<Start>,
+    shapes: Shapes,
+    lone: LoneSums,
+    fresh: SharedFactors,
     /// For each party.
     local: [Local; 2],
     crossings: Vec<Sheets>,
 }
 
 impl Engine for Lattice {
-    fn plan(series: Series) -> Option<Vec<Lattice>> {
-        let slots = series.passes.first()?.slots;
-        if slots > MAX_LENGTH {
-            return None;
-        }
-        let expansion = Expansion::new(series)?;
-        let pairings = directions::choose(&expansion, slots);
-        let layouts =
-            Party::BOTH.map(|encrypter| Layout::all(&expansion, &pairings, encrypter, slots));
-        let pass = |(sums, terms): (&Sums, &Terms)| {
-            let local = |party: Party| {
-                Local::new(&expansion, terms, party, series.lasting_at(party.index()))
-            };
-            Lattice {
-                shared: SharedFactors::plan(sums, &expansion, terms),
-                local: Party::BOTH.map(local),
-                crossings: crossings(&layouts, &expansion, terms),
-            }
-        };
-        Some(
-            series
-                .passes
-                .iter()
-                .zip(&expansion.passes)
-                .map(pass)
-                .collect(),
-        )
+    fn plans(series: Series) -> Vec<Vec<Lattice>> {
+        let factorings = Factoring::all(series).into_iter();
+        factorings
+            .filter_map(|it| Lattice::plan(series, it))
+            .collect()
     }
 
-    fn demand(&self) -> Demand {
-        self.shared.demand() + self.carries().batches().demand()
+    fn anchor(&self) -> Option<Site> {
+        self.shapes.extent.anchor().map(Party::index)
+    }
+
+    fn demand(&self, place: Place) -> Demand {
+        self.start.demand(place) + self.fresh.demand() + self.carries().batches().demand()
     }
 
     fn traffic(&self, sources: Sources, place: Place) -> Traffic {
-        let mut traffic = self.shared.traffic(sources);
+        let start = self
+            .lone
+            .traffic()
+            .then(&self.start.traffic(sources, place));
+        let mut traffic = start.then(&self.fresh.traffic(sources));
         for sheets in &self.crossings {
             traffic.phase(crossing::flows(sheets, place));
         }
         traffic.then(&self.carries().batches().traffic(sources))
     }
 
-    fn and_gates(&self) -> u64 {
-        self.shared.and_gates()
+    fn and_gates(&self, place: Place) -> u64 {
+        self.start.and_gates(place) + self.fresh.and_gates()
     }
 
     fn run_in_pair(&self, io: &mut Io, transfers: Transfers, inputs: Inputs) -> Resumable<Totals> {
         let me = transfers.me();
-        let (for_factors, for_carries) = transfers.split(self.shared.demand())?;
-        let (factors, totals) = self.shared.run(io, for_factors, inputs)?;
-        let local = &self.local[me.index()];
-        let lasting = io.scope().blob("lasting fields");
-        io.step("local sums", |step| {
-            local.check_lasting(step.blobs, &factors, inputs.place, &lasting)?;
-            local.add_up(step.blobs, &factors, &totals)
-        })?;
+        let own = Holdings {
+            inputs,
+            rows: &self.shapes.rows(me.index(), inputs.rows),
+            pads: &PadStore::new(io.scope()),
+        };
+        let (for_start, rest) = transfers.split(self.start.demand(inputs.place))?;
+        let (for_fresh, for_carries) = rest.split(self.fresh.demand())?;
+        let totals = self.lone.accept(io, me, own.rows)?;
+        self.start.run(io, Some(for_start), own)?;
+        io.within(FRESH, |io| self.fresh.run(io, for_fresh, own))?;
 
-        let shares = Shares::new(io.scope(), self.carries());
-        let scope = io.scope().child("sheets");
-        io.for_each(
-            "crossings",
-            self.crossings.iter().enumerate(),
-            |io, (at, sheets)| {
-                let crossing = Crossing {
-                    me,
-                    sheets,
-                    place: inputs.place,
-                    factors: &factors,
-                    public_seed: inputs.public_seed,
-                    scope: scope.child(at),
-                };
-                crossing.run(io, |blobs, rounded| {
-                    shares.set_rounded(blobs, self.products_before(at), rounded)
-                })
-            },
-        )?;
-        shares.carry(io, for_carries)?;
+        let extent = self.shapes.extent;
+        let factors = Factors {
+            slots: extent.slots(),
+            rows: extent.is_known(me.index()).then_some(own.rows),
+            kept: self.start.shares(io.scope(), me, own.rows),
+            fresh: self.fresh.shares(&io.scope().child(FRESH), me, own.rows),
+        };
+        io.step("local sums", |step| {
+            self.local[me.index()].add_up(step.blobs, &factors, &totals)
+        })?;
+        let shares = self.inner_products(io, for_carries, &factors, inputs)?;
         io.step("add products", |step| {
             self.add_products(step.blobs, &shares, &totals)
         })?;
         Ok(totals)
     }
 
-    fn run_at_further_site(&self, io: &mut Io, rows: &Blob<i32>) -> Resumable<()> {
-        self.shared.deal(io, rows)
+    fn run_at_further_site(&self, io: &mut Io, inputs: Inputs) -> Resumable<()> {
+        let own = Holdings {
+            inputs,
+            rows: &self.shapes.rows(io.me(), inputs.rows),
+            pads: &PadStore::new(io.scope()),
+        };
+        self.lone.deal(io, own.rows)?;
+        self.start.run(io, None, own)?;
+        io.within(FRESH, |io| self.fresh.give(io, own))
     }
 }
 
 impl Lattice {
+    /// One for each pass. None if they would be too large.
+    fn plan(series: Series, factoring: Factoring) -> Option<Vec<Lattice>> {
+        let extent = factoring.extent;
+        let slots = Some(extent.slots()).filter(|&slots| slots <= MAX_LENGTH)?;
+        let table = &series.passes.first()?.table;
+        let shapes = Shapes::new(table, extent);
+        let expansion = Expansion::new(series, factoring)?;
+
+        let mut pad_bits = PadBits::new(shapes.sites());
+        let mut share = |joints, rings| {
+            let wanted = wanted(&expansion, rings);
+            SharedFactors::plan(table, &shapes, joints, &wanted, &mut pad_bits)
+        };
+        let kept = share(&[], &expansion.kept);
+        let passes = || series.passes.iter().zip(&expansion.passes);
+        let fresh = Vec::from_iter(passes().map(|(sums, terms)| share(&sums.joints, &terms.fresh)));
+        let start = Arc::new(Start {
+            lasting: Lasting::of(series),
+            pads: extent
+                .anchor()
+                .map(|anchor| Pads::plan(anchor, slots, pad_bits)),
+            kept,
+        });
+
+        let pairings = directions::choose(&expansion, slots);
+        let layouts =
+            Party::BOTH.map(|encrypter| Layout::all(&expansion, &pairings, encrypter, slots));
+        let pass = |((sums, terms), fresh): ((&Sums, &Terms), _)| Lattice {
+            start: start.clone(),
+            shapes: shapes.clone(),
+            lone: LoneSums::plan(sums),
+            fresh,
+            local: Party::BOTH.map(|party| Local::new(&expansion, terms, party)),
+            crossings: crossings(&layouts, &expansion, terms),
+        };
+        Some(passes().zip(fresh).map(pass).collect())
+    }
+
+    /// Exact shares of those of every sheet.
+    fn inner_products(
+        &self,
+        io: &mut Io,
+        transfers: Transfers,
+        factors: &Factors,
+        inputs: Inputs,
+    ) -> Resumable<Shares> {
+        let shares = Shares::new(io.scope(), self.carries());
+        let scope = io.scope().child("sheets");
+        let crossings = self.crossings.iter().enumerate();
+        io.for_each("crossings", crossings, |io, (at, sheets)| {
+            let crossing = Crossing {
+                me: transfers.me(),
+                sheets,
+                place: inputs.place,
+                factors,
+                public_seed: inputs.public_seed,
+                scope: scope.child(at),
+            };
+            crossing.run(io, |blobs, rounded| {
+                shares.set_rounded(blobs, self.products_before(at), rounded)
+            })
+        })?;
+        shares.carry(io, transfers)?;
+        Ok(shares)
+    }
+
     fn sheets(&self) -> impl Iterator<Item = &Sheet> {
         self.crossings.iter().flatten()
     }
@@ -168,6 +241,16 @@ impl Lattice {
         }
         totals.set(blobs, &sums)
     }
+}
+
+/// `rings` are by the factors' numbers.
+fn wanted<'a>(expansion: &'a Expansion, rings: &BTreeMap<usize, Ring>) -> Vec<Wanted<'a>> {
+    let wanted = |(&number, &ring)| Wanted {
+        number,
+        factor: &expansion.shared.items[number],
+        ring,
+    };
+    rings.iter().map(wanted).collect()
 }
 
 /// The sheets of the two directions, side by side. `layouts` are by the party that encrypts.

@@ -1,5 +1,6 @@
 //! The integers that a site lays out for each slot. This is where the sensitivity of a block is enforced.
 
+use weft_circuits::{Format, Range};
 use weft_protocols::Site;
 
 use super::difference::Difference;
@@ -25,6 +26,23 @@ pub enum Field {
 }
 
 impl Field {
+    pub fn format(&self, site: Site) -> Format {
+        let range = match self {
+            Field::Gate { axes, .. } => {
+                let cells: usize = axes.iter().map(Axis::cells).product();
+                Range::new(LEFT_OUT, cells - 1)
+            }
+            Field::Power { power: 1, .. } => Range::symmetric(HALF_STEPS.into()),
+            Field::Power { power: 3, .. } => Range::symmetric(HALF_STEPS.pow(2).into()),
+            Field::Power { .. } => Range::new(0, HALF_STEPS.pow(2)),
+            Field::Part(difference) => {
+                let [low, high] = difference.limits(site);
+                Range::new(0, high - low)
+            }
+        };
+        range.format()
+    }
+
     pub fn read(&self, scope: &Scope, site: Site) -> Read<i32> {
         match self {
             Field::Gate { required, axes } => {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use weft_circuits::Range;
+use weft_circuits::{Format, Range};
 use weft_protocols::Site;
-use weft_protocols::sums::{Factor, Function, Joint, SiteFactor};
+use weft_protocols::sums::{Factor, Function, Gate, Joint, SiteFactor};
 
 use super::block::{Block, kind_of};
 use super::difference::{Difference, MOST_DAYS};
@@ -27,12 +27,15 @@ impl Selector {
     pub fn factor(&self, cell: usize) -> Factor {
         match &self.first {
             Factor::Site(first) => Factor::Site(SiteFactor {
-                key: cell as i32,
+                gate: first.gate.map(|gate| Gate {
+                    key: cell as i32,
+                    ..gate
+                }),
                 ..first.clone()
             }),
-            &Factor::Joint { result, bits } => Factor::Joint {
+            &Factor::Joint { result, format } => Factor::Joint {
                 result: result + cell,
-                bits,
+                format,
             },
         }
     }
@@ -118,8 +121,10 @@ impl<'a> Layout<'a> {
         let contribution = kind.contribution();
         let first = SiteFactor {
             site,
-            gate: self.place(site, gate),
-            key: 0,
+            gate: Some(Gate {
+                field: self.place(site, gate),
+                key: 0,
+            }),
             fields: powers(&numbers)
                 .into_iter()
                 .map(|it| self.place(site, it))
@@ -143,18 +148,14 @@ impl<'a> Layout<'a> {
         let mut terms = vec![];
         let mut least = 0;
         for site in (0..self.scope.sites).filter(|&site| difference.is_at(site)) {
-            let [low, high] = difference.limits(site);
-            let gate = Field::Gate {
-                required: vec![],
-                axes: vec![],
-            };
+            let [low, _] = difference.limits(site);
+            let part = Field::Part(Box::new(difference.clone()));
             terms.push(SiteFactor {
                 site,
-                gate: self.place(site, gate),
-                key: 0,
-                fields: vec![self.place(site, Field::Part(Box::new(difference.clone())))],
+                gate: None,
+                format: part.format(site),
+                fields: vec![self.place(site, part)],
                 offset: 0,
-                format: Range::new(0, high - low).format(),
             });
             least += i64::from(low);
         }
@@ -168,14 +169,17 @@ impl<'a> Layout<'a> {
         });
         Selector {
             axes,
-            first: Factor::Joint { result, bits: 1 },
+            first: Factor::Joint {
+                result,
+                format: Format::BIT,
+            },
         }
     }
 
     /// The number of the joint's first result among those of all joints.
     fn first_result(&mut self, joint: Joint) -> usize {
         let earlier = self.joints.iter().take_while(|known| **known != joint);
-        let result = earlier.map(|known| known.widths().len()).sum();
+        let result = earlier.map(|known| known.formats().len()).sum();
         if !self.joints.contains(&joint) {
             self.joints.push(joint);
         }

@@ -9,6 +9,7 @@
 
 use std::collections::BTreeMap;
 
+use weft_circuits::Format;
 use weft_privacy::sensitivity::{CellChange, Sensitivity};
 use weft_protocols::Site;
 use weft_protocols::sums::{Joint, Product};
@@ -63,10 +64,13 @@ impl<'a> BlockSums<'a> {
         })
     }
 
-    /// The length of each site's rows.
-    pub fn row_lengths(&self) -> Vec<usize> {
-        let length = |site| self.layout.fields(site).len();
-        (0..self.scope.sites).map(length).collect()
+    /// Of the fields of each site's rows.
+    pub fn formats(&self) -> Vec<Vec<Format>> {
+        let of_site = |site| {
+            let fields = self.layout.fields(site).into_iter();
+            fields.map(|field| field.format(site)).collect()
+        };
+        (0..self.scope.sites).map(of_site).collect()
     }
 
     pub fn joints(&self) -> &[Joint] {

@@ -31,7 +31,8 @@ pub struct Summer<'a> {
     sums: &'a Sums,
     sites: Vec<SiteRows>,
     table: Vec<u32>,
-    factors: BTreeSet<&'a SiteFactor>,
+    /// With every field as it is, since a join sends those.
+    factors: BTreeSet<SiteFactor>,
 }
 
 impl<'a> Summer<'a> {
@@ -40,11 +41,15 @@ impl<'a> Summer<'a> {
             .batches
             .iter()
             .flat_map(|batch| batch.sums.iter().flatten());
-        let mut factors: BTreeSet<_> = sums.joints.iter().flat_map(|joint| &joint.terms).collect();
+        let terms = sums.joints.iter().flat_map(|joint| &joint.terms);
+        let mut factors: BTreeSet<_> = terms.cloned().collect();
         for factor in products.flat_map(|product| &product.factors) {
             if let Factor::Site(factor) = factor {
-                factors.insert(factor);
+                factors.insert(factor.clone());
             }
+        }
+        for (site, formats) in sums.table.fields.iter().enumerate() {
+            factors.extend((0..formats.len()).map(|field| sums.table.field(site, field)));
         }
         Summer {
             sums,
@@ -101,7 +106,7 @@ impl<'a> Summer<'a> {
         for factor in &self.factors {
             let size = 1i64 << factor.format.bits;
             let least = if factor.format.signed { -size / 2 } else { 0 };
-            let mut rows = rows[factor.site].chunks(self.sums.fields[factor.site]);
+            let mut rows = rows[factor.site].chunks(self.sums.table.row_length(factor.site));
             require!(
                 rows.all(|row| (least..least + size).contains(&factor.value(row))),
                 CorruptState,

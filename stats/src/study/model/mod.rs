@@ -19,6 +19,7 @@
 mod bounds;
 mod design;
 mod fit;
+mod products;
 mod rows;
 pub mod schedule;
 mod sums;

@@ -13,25 +13,23 @@ use crate::study::family::ReadExposure;
 use crate::study::rows::{self, Patient, Read, RowMaker};
 use crate::study::variables::{Axis, Feature, MAX_PARAMETERS};
 
-/// The places of the fields in a row. It starts with four gates, each of which is `SHUT` unless it says otherwise.
+/// The places of the fields in a row. It starts with three gates, each of which is `SHUT` unless it says otherwise.
 pub mod field {
-    /// Always `OPEN`.
-    pub const ALWAYS: usize = 0;
     /// `OPEN` for a patient whom the site includes.
-    pub const INCLUDED: usize = 1;
+    pub const INCLUDED: usize = 0;
     /// Likewise, if it also lets their outcome count.
-    pub const OBSERVED: usize = 2;
+    pub const OBSERVED: usize = 1;
     /// Then, the baseline under which it counts.
-    pub const BASELINE: usize = 3;
+    pub const BASELINE: usize = 2;
     /// The site's part of the linear predictor.
-    pub const PREDICTOR: usize = 4;
-    pub const OUTCOME: usize = 5;
+    pub const PREDICTOR: usize = 3;
+    pub const OUTCOME: usize = 4;
     /// The site's features start here: the baselines', if it has them, then the slopes'.
-    pub const FEATURES: usize = 6;
+    pub const FEATURES: usize = 5;
 }
 
 pub const OPEN: i32 = 0;
-const SHUT: i32 = -1;
+pub const SHUT: i32 = -1;
 
 /// For a patient's features or exposures. It is on the stack, since a registry has millions of patients.
 type Room = [f64; MAX_PARAMETERS];
@@ -87,7 +85,6 @@ impl RowReader {
         };
 
         let header = &mut row[start..];
-        header[field::ALWAYS] = OPEN;
         header[field::INCLUDED] = select_unpredictable(included, OPEN, SHUT);
         header[field::OBSERVED] = baseline.min(OPEN);
         header[field::BASELINE] = baseline;

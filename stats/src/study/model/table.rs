@@ -1,5 +1,6 @@
 //! The link function as a table, which a circuit reads at the sum of the sites' parts of the linear predictor.
 
+use weft_circuits::Format;
 use weft_protocols::sums::{Factor, Function};
 
 use super::bounds::in_steps;
@@ -30,11 +31,11 @@ const WEIGHT_BITS: usize = WEIGHT_STEPS.count_ones() as usize;
 /// What the circuit gives for a slot. Both are zero for a patient whom any site leaves out.
 pub(super) const MEAN: Factor = Factor::Joint {
     result: 0,
-    bits: MEAN_BITS,
+    format: Format::unsigned(MEAN_BITS),
 };
 pub(super) const WEIGHT: Factor = Factor::Joint {
     result: 1,
-    bits: WEIGHT_BITS,
+    format: Format::unsigned(WEIGHT_BITS),
 };
 
 pub(super) fn lookup(needs_weight: bool) -> Function {

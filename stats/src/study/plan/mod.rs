@@ -3,7 +3,9 @@
 //! `queries` gives each sum its noise, `batches` orders those of the first pass, `pass` compiles one pass, and `whole`
 //! puts them together.
 
+mod alignment;
 mod batches;
+mod draft;
 mod pass;
 mod queries;
 mod whole;

@@ -5,12 +5,15 @@ use std::collections::btree_map::Entry;
 
 use num_rational::BigRational;
 use serde::{Deserialize, Serialize};
+use weft_circuits::Format;
 use weft_circuits::noise::{Noise, Sampler};
-use weft_protocols::sums::{self, Joint, Sums};
+use weft_protocols::Site;
+use weft_protocols::sums::{self, Anchor, Joint, Place, Sums, Table};
 
 use super::batches::Batch;
 use crate::error::{Result, require};
 use crate::query::{NoiseCompiler, Noising, NoisyBatch, NoisyPass};
+use crate::study::variables::{Member, Scope};
 
 /// Values that a site lays out by slot, in one turn.
 const MAX_ROW_VALUES: usize = 1 << 29;
@@ -23,6 +26,8 @@ pub struct Pass {
     /// Whether `sums` is of the same series as the pass before.
     pub continues_series: bool,
     pub noising: Noising,
+    /// A site that lays out its rows in their own order: the only one that gives anything, or a join's anchor.
+    pub in_own_order: Option<Site>,
 }
 
 impl Pass {
@@ -30,12 +35,21 @@ impl Pass {
     pub fn length(&self) -> usize {
         self.noising.length()
     }
+
+    /// In a session that computes every pass.
+    pub fn place(&self) -> Place {
+        if self.continues_series {
+            Place::Later
+        } else {
+            Place::First
+        }
+    }
 }
 
 /// What the sites lay out for a pass.
 pub struct Rows {
     /// For each site.
-    pub lengths: Vec<usize>,
+    pub fields: Vec<Vec<Format>>,
     pub joints: Vec<Joint>,
 }
 
@@ -67,17 +81,18 @@ impl Samplers {
 }
 
 /// A study's passes so far.
-pub struct Passes {
+pub struct Passes<'a> {
+    /// Of the sites' alignment.
     pub slots: usize,
-    pub most_patients: usize,
-    pub samplers: Samplers,
+    pub scope: &'a Scope,
+    pub samplers: &'a mut Samplers,
     pub compiler: NoiseCompiler,
     pub compiled: Vec<Pass>,
     /// What the sums of each were compiled from.
     pub descriptions: Vec<Sums>,
 }
 
-impl Passes {
+impl Passes<'_> {
     pub fn add(&mut self, model: Option<usize>, rows: Rows, batches: Vec<Batch>) -> Result<()> {
         self.add_series(model, vec![(rows, batches)], &[])
     }
@@ -94,9 +109,12 @@ impl Passes {
             .map(|(rows, batches)| self.with_samplers(rows, batches));
         let passes = passes.collect::<Result<_>>()?;
         for (at, pass) in self.compiler.add(passes, lasting).into_iter().enumerate() {
+            let alone = self.only_giver(&pass.description.table.fields);
+            let in_own_order = alone.map(|it| it.site).or(pass.sums.engine().anchor());
             self.descriptions.push(pass.description);
             self.compiled.push(Pass {
                 model,
+                in_own_order,
                 sums: pass.sums,
                 continues_series: at > 0,
                 noising: pass.noising,
@@ -106,7 +124,8 @@ impl Passes {
     }
 
     fn with_samplers(&mut self, rows: Rows, batches: Vec<Batch>) -> Result<NoisyPass> {
-        let values = self.slots * rows.lengths.iter().max().unwrap_or(&0);
+        let table = self.table(rows.fields);
+        let values = table.slots * table.fields.iter().map(Vec::len).max().unwrap_or(0);
         require!(
             values <= MAX_ROW_VALUES,
             TooLarge,
@@ -116,18 +135,41 @@ impl Passes {
             Ok(NoisyBatch {
                 kind: batch.kind,
                 sums: batch.sums,
-                patients: self.most_patients,
+                patients: self.scope.most_patients(),
                 sampler: self.samplers.get(batch.noise)?,
                 disclosure: batch.disclosure,
             })
         };
         let batches = batches.into_iter().map(noisy).collect::<Result<_>>()?;
         Ok(NoisyPass {
-            slots: self.slots,
-            fields: rows.lengths,
+            table,
             joints: rows.joints,
             batches,
         })
+    }
+
+    /// Every product needs the patient to be at each site of the population. One site alone needs no alignment.
+    fn table(&self, fields: Vec<Vec<Format>>) -> Table {
+        let anchor = |member: &Member| Anchor {
+            site: member.site,
+            slots: member.capacity,
+        };
+        Table {
+            slots: self
+                .only_giver(&fields)
+                .map_or(self.slots, |it| it.capacity),
+            fields,
+            anchors: self.scope.population.iter().map(anchor).collect(),
+        }
+    }
+
+    /// The site that has fields, if there is just one. It is the population.
+    fn only_giver(&self, fields: &[Vec<Format>]) -> Option<&Member> {
+        let givers = fields.iter().filter(|fields| !fields.is_empty());
+        self.scope
+            .population
+            .first()
+            .filter(|_| givers.count() == 1)
     }
 
     /// How many values they open.

@@ -3,54 +3,29 @@
 use num_rational::BigRational;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use weft_circuits::noise::Noise;
 use weft_privacy::accounting::Cost;
 use weft_privacy::allocation::Mechanism;
 use weft_privacy::decimal::Decimal;
+use weft_protocols::Site;
 use weft_protocols::machine::Draws;
+use weft_protocols::sets::link::PairLinkage;
 use weft_protocols::sums::Sums;
-use weft_protocols::{MAX_TRAFFIC_BYTES, Site};
 
-use super::batches::{Batch, FirstPass};
-use super::pass::{Pass, Passes, Rows, Samplers};
-use super::queries::{ModelQueries, Queries};
+use super::alignment;
+use super::draft::{Draft, Placed};
+use super::pass::{Pass, Samplers};
+use super::queries::Queries;
 use crate::charter::Charter;
 use crate::error::{Result, require};
 use crate::linkage::LinkPlan;
-use crate::query::{Kind, NoiseCompiler, NoisyQuery, Part};
-use crate::study::blocks::{BlockSums, Bundle, bundles};
-use crate::study::model::schedule::Step;
+use crate::query::Part;
+use crate::study::blocks::BlockSums;
 use crate::study::model::{Design, Fit};
-use crate::study::resolved::{ResolvedStudy, Statistic};
+use crate::study::resolved::ResolvedStudy;
 use crate::study::rows::RowMaker;
 
 /// A ledger keeps ρ to this many decimal places, rounded up.
 const RHO_PLACES: i32 = 18;
-
-/// A part of a statistic, with the places of its values among all that the passes open.
-#[derive(Serialize, Deserialize)]
-struct Placed {
-    kind: Kind,
-    noise: Noise,
-    places: Vec<usize>,
-}
-
-impl Placed {
-    fn new(query: &NoisyQuery, places: impl Iterator<Item = usize>) -> Placed {
-        Placed {
-            kind: query.kind(),
-            noise: query.noise().clone(),
-            places: places.collect(),
-        }
-    }
-
-    /// None until all its values are opened.
-    fn part(&self, opened: &[i64]) -> Option<Part> {
-        let values = self.places.iter().map(|&at| opened.get(at).copied());
-        let values: Vec<i64> = values.collect::<Option<_>>()?;
-        Some(Part::new(self.kind, &self.noise, values))
-    }
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct Plan {
@@ -60,6 +35,8 @@ pub struct Plan {
     /// All the noise together is within 2^-this of the ideal.
     pub distance_bits: usize,
     pub linkage: LinkPlan,
+    /// If only two of the linked sites give anything, they may align their ids afresh, in a table of their own.
+    pub pair: Option<PairLinkage>,
     /// The noise of all the passes.
     pub draws: Draws,
     pub passes: Vec<Pass>,
@@ -78,31 +55,29 @@ impl Plan {
         charter: &Charter,
     ) -> Result<(Plan, Vec<Sums>)> {
         let queries = Queries::new(study);
-        let linkage = LinkPlan::new(&*study.narrow(charter)?)?;
+        let charter = study.narrow(charter)?;
+        let linkage = LinkPlan::new(&charter)?;
         let distance_bits = study.privacy.distance_bits(&study.epsilon);
-        let mut passes = Passes {
-            slots: linkage.slots(),
-            most_patients: study.scope.most_patients(),
-            samplers: Samplers::new(queries.draws(), distance_bits),
-            compiler: NoiseCompiler::default(),
-            compiled: vec![],
-            descriptions: vec![],
-        };
-        let mut statistics = add_blocks(&mut passes, &queries, study)?;
-        for model in &queries.models {
-            statistics[model.statistic].extend(add_steps(&mut passes, model)?);
-        }
-        check_traffic(&passes.compiled)?;
+        let mut samplers = Samplers::new(queries.draws(), distance_bits);
+        let draft = |slots| Draft::new(study, &queries, slots, &mut samplers);
+        let (pair, draft) = alignment::quickest(study, &charter, &linkage, draft)?;
         let plan = Plan {
             mechanism: queries.mechanism,
             rho: queries.rho,
             distance_bits,
             linkage,
-            draws: passes.compiler.finish(),
-            passes: passes.compiled,
-            statistics,
+            pair,
+            draws: draft.compiler.finish(),
+            passes: draft.passes,
+            statistics: draft.statistics,
         };
-        Ok((plan, passes.descriptions))
+        Ok((plan, draft.descriptions))
+    }
+
+    /// Of the table in which the sites are aligned.
+    pub fn slots(&self) -> usize {
+        let of_pair = self.pair.as_ref().map(PairLinkage::slots);
+        of_pair.unwrap_or_else(|| self.linkage.slots())
     }
 
     /// Those of a statistic's parts that are among the values opened so far.
@@ -154,69 +129,9 @@ impl Plan {
     }
 
     pub fn and_gates(&self) -> u64 {
-        let gates = |pass: &Pass| pass.noising.program.and_gates() + pass.sums.and_gates();
+        let gates = |pass: &Pass| {
+            pass.noising.program.and_gates() + pass.sums.engine().and_gates(pass.place())
+        };
         self.draws.program().and_gates() + self.passes.iter().map(gates).sum::<u64>()
     }
-}
-
-/// Adds the first pass, and gives each statistic's parts in it.
-fn add_blocks(
-    passes: &mut Passes,
-    queries: &Queries,
-    study: &ResolvedStudy,
-) -> Result<Vec<Vec<Placed>>> {
-    let FirstPass { batches, starts } = FirstPass::new(&queries.bundles, study.coarsening);
-    let rows = Rows {
-        lengths: queries.blocks.row_lengths(),
-        joints: queries.blocks.joints().to_vec(),
-    };
-    passes.add(None, rows, batches)?;
-    let place = |bundle: &Bundle| {
-        let sorted = bundle.sorted();
-        let start = starts[&sorted];
-        let places = bundle.places().into_iter().map(|place| start + place);
-        Placed::new(&queries.bundles[&sorted], places)
-    };
-    let parts = |it: &Statistic| bundles(&it.question, study).iter().map(place).collect();
-    Ok(study.statistics.iter().map(parts).collect())
-}
-
-/// Adds a pass for each step, and gives their parts.
-fn add_steps(passes: &mut Passes, model: &ModelQueries) -> Result<Vec<Placed>> {
-    let mut parts = vec![];
-    let mut start = passes.opened();
-    let mut scaled = vec![];
-    for (step, queries) in Step::all().zip(&model.steps) {
-        for query in queries {
-            let end = start + query.sums().len();
-            parts.push(Placed::new(query, start..end));
-            start = end;
-        }
-        let rows = Rows {
-            lengths: model.design.row_lengths(),
-            joints: vec![model.design.joint(step)],
-        };
-        let batches = queries.iter().map(Batch::from).collect();
-        if step.sets_scaling() {
-            passes.add(Some(model.statistic), rows, batches)?;
-        } else {
-            scaled.push((rows, batches));
-        }
-    }
-    passes.add_series(
-        Some(model.statistic),
-        scaled,
-        &model.design.lasting_fields(),
-    )?;
-    Ok(parts)
-}
-
-fn check_traffic(passes: &[Pass]) -> Result<()> {
-    let bytes = passes.iter().map(|pass| pass.sums.rough_bytes());
-    require!(
-        bytes.fold(0, usize::saturating_add) <= MAX_TRAFFIC_BYTES,
-        TooLarge,
-        "the study would send more than {MAX_TRAFFIC_BYTES} bytes"
-    );
-    Ok(())
 }

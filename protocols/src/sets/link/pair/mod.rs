@@ -49,6 +49,10 @@ impl PairLinkage {
         PairLinkage { sites, capacities }
     }
 
+    pub fn sites(&self) -> [Site; 2] {
+        self.sites
+    }
+
     pub fn slots(&self) -> usize {
         self.sizes().slots()
     }
