@@ -65,8 +65,15 @@ fuzz:
 
 # SECTIONS names some, such as "kernel million". PEERS is a Python that has benches/requirements.txt.
 PEERS ?= target/peers/bin/python
-bench: $(PEERS)
-	PEERS=$(abspath $(PEERS)) cargo bench --locked --bench main -- $(SECTIONS)
+BASELINE ?= target/baseline/target/release/weft
+bench: $(PEERS) $(BASELINE)
+	PEERS=$(abspath $(PEERS)) BASELINE=$(abspath $(BASELINE)) cargo bench --locked --bench main -- $(SECTIONS)
+
+# Version 0.1.0, from this repository's history.
+target/baseline/target/release/weft:
+	mkdir -p target/baseline
+	git archive 9bcb134 | tar -x -C target/baseline
+	cd target/baseline && cargo build --locked --release --target-dir target
 
 target/peers/bin/python: benches/requirements.txt
 	$(PYTHON) -m venv --copies target/peers

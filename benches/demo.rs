@@ -4,13 +4,13 @@ use std::process::Command;
 
 use nix::sys::resource::UsageWho::RUSAGE_CHILDREN;
 use serde_json::{Value, json};
+use weft::relay::Outcome;
 use weft_stats::syntax::parse;
 
 use crate::figures::Figures;
-use crate::relayed::{Way, session};
-use crate::studies::{anew, study, table};
-use crate::support::Sites;
-use crate::usage::measure;
+use crate::relayed::{Way, anew, session};
+use crate::support::{Sites, WEFT};
+use crate::usage::{Measured, measure, peak_megabytes};
 
 const STEPWISE: Way = Way {
     process_a_step: true,
@@ -23,7 +23,7 @@ const BASE64_GROWTH: f64 = 4.0 / 3.0;
 const IDLE_TURNS: usize = 200;
 
 pub fn run(figures: &mut Figures) {
-    let sites = example_sites();
+    let sites = example_sites(WEFT);
     let first = parse(include_str!("../examples/study.toml")).unwrap();
     let model = parse(include_str!("../examples/model.toml")).unwrap();
     table(figures, "The demo, capacity 5,000 a site");
@@ -33,21 +33,56 @@ pub fn run(figures: &mut Figures) {
     idle_step(figures, &sites, &first);
 }
 
+/// Starts a table for [`study`].
+fn table(figures: &mut Figures, title: &str) {
+    figures.table(&[
+        title,
+        "CPU, s",
+        "Wall, s",
+        "MB",
+        "Rounds",
+        "Peak memory so far, MB",
+    ]);
+}
+
+/// Runs a study, and adds its row.
+fn study(
+    figures: &mut Figures,
+    name: &str,
+    sites: &Sites,
+    study: &Value,
+    way: Way,
+) -> Measured<Outcome> {
+    let run = session(sites, "step", study, &[], way);
+    let megabytes = run.value.bytes as f64 / 1e6;
+    let rounds = run.value.rounds;
+    figures.row(json!([
+        name,
+        run.cpu,
+        run.wall,
+        megabytes,
+        rounds,
+        peak_megabytes()
+    ]));
+    run
+}
+
 /// The clinic is a, and the insurer b.
-fn example_sites() -> Sites {
+pub fn example_sites(binary: &str) -> Sites {
     let mut charter = parse(include_str!("../examples/charter.toml")).unwrap();
     let mut columns = charter["columns"].take();
     for column in columns.as_object_mut().unwrap().values_mut() {
         column["site"] = json!(if column["site"] == "clinic" { "a" } else { "b" });
     }
-    Sites::new(
+    Sites::running(
+        binary,
         &[5000; 2],
         json!({"columns": columns, "privacy": {"epsilon": 1}}),
     )
 }
 
 /// The next study links again.
-fn reload(sites: &Sites) {
+pub fn reload(sites: &Sites) {
     for (site, file) in [
         ("a", include_str!("../examples/clinic.csv")),
         ("b", include_str!("../examples/insurer.csv")),

@@ -7,9 +7,9 @@ use weft_stats::syntax::to_base64;
 use crate::figures::Figures;
 use crate::peers::peer;
 use crate::primitives::unit_nanoseconds;
-use crate::relayed::{Way, session};
+use crate::relayed::{Way, baseline, session};
 use crate::simulator::random;
-use crate::support::{Sites, merged};
+use crate::support::{Sites, WEFT, merged};
 use crate::usage::Measured;
 
 /// Of a batch of values. Times are in seconds.
@@ -209,11 +209,13 @@ pub fn linkage(figures: &mut Figures) {
         "Bytes a record",
         "Rounds",
     ]);
-    for count in [2, 3, 5] {
-        let sites = Sites::new(&vec![COUNT; count], json!({}));
+    let own = [2, 3, 5].map(|count| (format!("{count} sites"), WEFT.to_string(), count));
+    let old = baseline().map(|binary| ("2 sites, in 0.1.0".to_string(), binary, 2));
+    for (name, binary, count) in own.into_iter().chain(old) {
+        let sites = Sites::running(&binary, &vec![COUNT; count], json!({}));
         let [psi, link] = ["rows", "slots"].map(|reveal| intersect(&sites, COUNT, reveal));
         figures.row(json!([
-            format!("{count} sites"),
+            name,
             link.each(link.cpu) * 1e6,
             link.cpu / psi.cpu,
             link.cpu / link.wall,

@@ -2,6 +2,7 @@
 //! in a process of its own, so that the peak memory of its children is its own. Name sections as arguments to run only
 //! those.
 
+mod cohort;
 mod demo;
 mod figures;
 mod kernel;
@@ -42,16 +43,16 @@ const USUAL: &[Section] = &[
     section("psi", kernel::psi),
     section("linkage", kernel::linkage),
     section("demo", demo::run),
-    section("moments", studies::moments),
-    section("logistic", studies::logistic),
+    section("studies", studies::usual),
     section("timing", timing::run),
     section("load", load::run),
     section("report", reports::run),
 ];
-/// These take a quarter of an hour, and run only when named.
+/// These take half an hour, and run only when named.
 const LARGE: &[Section] = &[
+    section("registry", studies::registry),
     section("million", studies::million),
-    section("logistic-large", studies::logistic_large),
+    section("ten-million", studies::ten_million),
 ];
 
 impl Section {

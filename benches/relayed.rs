@@ -1,10 +1,10 @@
 //! Measures a session through the binary.
 
 use nix::sys::resource::UsageWho::RUSAGE_CHILDREN;
-use serde_json::Value;
+use serde_json::{Value, json};
 use weft::relay::{Outcome, Relay, Transport};
 
-use crate::support::{Sites, WEFT};
+use crate::support::{Sites, merged};
 use crate::usage::{Measured, measure};
 
 /// How a session is relayed. The default is a stream, at the default `max_bytes`.
@@ -26,7 +26,13 @@ pub fn session(
     let is_stream = !way.process_a_step;
     let local = |name: &String| {
         let home = sites.path(name);
-        Transport::local(name, WEFT.as_ref(), command, home.as_ref(), is_stream)
+        Transport::local(
+            name,
+            sites.binary.as_ref(),
+            command,
+            home.as_ref(),
+            is_stream,
+        )
     };
     measure(RUSAGE_CHILDREN, || {
         // A child's CPU counts only once it has ended, which it does when these are dropped.
@@ -40,4 +46,16 @@ pub fn session(
         };
         relay.run(|_| ()).unwrap()
     })
+}
+
+/// The binary of version 0.1.0, if `make bench` has built it.
+pub fn baseline() -> Option<String> {
+    std::env::var("BASELINE")
+        .ok()
+        .filter(|path| !path.is_empty())
+}
+
+/// The same study with another identity for each `run`, so that it is computed and not replayed.
+pub fn anew(study: &Value, run: u32) -> Value {
+    merged(study, json!({"epsilon": 1.0 - f64::from(run) / 1024.0}))
 }

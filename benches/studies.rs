@@ -1,198 +1,222 @@
-//! Whole studies of an invented cohort, through the binary.
-
-use std::ops::Range;
+//! Whole studies through the binary, beside those of version 0.1.0.
 
 use serde_json::{Value, json};
-use weft::relay::Outcome;
+use weft_stats::syntax::parse;
 
+use crate::cohort::{cohort, numbers};
+use crate::demo;
 use crate::figures::Figures;
-use crate::relayed::{Way, session};
-use crate::support::{Sites, merged, pick};
-use crate::usage::{Measured, peak_megabytes};
+use crate::relayed::{Way, baseline, session};
+use crate::support::{Sites, WEFT};
+use crate::usage::peak_megabytes;
 
-const NUMBERS_A_SITE: usize = 5;
-const MAX_NUMBER: u64 = 100;
-const LEVELS: u64 = 3;
+/// 0.1.0 would take most of an hour for more, so its own plan gives its figures.
+const MAX_BASELINE_BYTES: f64 = 20e9;
 
-/// Starts a table for [`study`].
-pub fn table(figures: &mut Figures, title: &str) {
+/// Some sites, and the studies that run there.
+struct Setting {
+    /// For a binary.
+    sites: Box<dyn Fn(&str) -> Sites>,
+    /// Whether the first study's figures have the linkage in them.
+    includes_linkage: bool,
+    studies: Vec<(String, Value)>,
+}
+
+impl Setting {
+    fn linked(capacities: &[usize], studies: &[(&str, Value)]) -> Setting {
+        let capacities = capacities.to_vec();
+        let named = |(name, study): &(&str, Value)| (name.to_string(), study.clone());
+        Setting {
+            sites: Box::new(move |binary| cohort(binary, &capacities)),
+            includes_linkage: false,
+            studies: studies.iter().map(named).collect(),
+        }
+    }
+
+    /// One for each study.
+    fn costs(&self, binary: &str) -> Vec<Cost> {
+        let sites = (self.sites)(binary);
+        let mut is_ready = self.includes_linkage;
+        let cost = |(_, study): &(String, Value)| {
+            let planned = Cost::planned(&sites, study);
+            if binary != WEFT && planned.bytes > MAX_BASELINE_BYTES {
+                return planned;
+            }
+            if !std::mem::replace(&mut is_ready, true) {
+                Cost::measured(&sites, &one(json!({"type": "count"})));
+            }
+            Cost::measured(&sites, study)
+        };
+        self.studies.iter().map(cost).collect()
+    }
+}
+
+struct Cost {
+    bytes: f64,
+    rounds: u64,
+    /// These two only if it ran.
+    cpu: Option<f64>,
+    peak_megabytes: Option<f64>,
+}
+
+impl Cost {
+    fn measured(sites: &Sites, study: &Value) -> Cost {
+        let run = session(sites, "step", study, &[], Way::default());
+        Cost {
+            bytes: run.value.bytes as f64,
+            rounds: run.value.rounds,
+            cpu: Some(run.cpu),
+            peak_megabytes: Some(peak_megabytes()),
+        }
+    }
+
+    fn planned(sites: &Sites, study: &Value) -> Cost {
+        let plan = sites.plan(study).unwrap();
+        Cost {
+            bytes: plan["once_linked"]["bytes"].as_f64().unwrap(),
+            rounds: plan["once_linked"]["rounds"].as_u64().unwrap(),
+            cpu: None,
+            peak_megabytes: None,
+        }
+    }
+}
+
+/// The baseline runs last, so that its memory is not counted.
+fn compare(figures: &mut Figures, title: &str, settings: &[Setting], baseline: Option<String>) {
+    let costs = |binary: &str| Vec::from_iter(settings.iter().flat_map(|it| it.costs(binary)));
+    let own = costs(WEFT);
+    let old = baseline.map(|binary| costs(&binary)).unwrap_or_default();
     figures.table(&[
         title,
-        "CPU, s",
-        "Wall, s",
         "MB",
         "Rounds",
+        "CPU, s",
         "Peak memory so far, MB",
+        "0.1.0: MB",
+        "Rounds",
+        "CPU, s",
     ]);
-}
-
-/// Runs a study, and adds its row.
-pub fn study(
-    figures: &mut Figures,
-    name: &str,
-    sites: &Sites,
-    study: &Value,
-    way: Way,
-) -> Measured<Outcome> {
-    let run = session(sites, "step", study, &[], way);
-    let megabytes = run.value.bytes as f64 / 1e6;
-    let rounds = run.value.rounds;
-    figures.row(json!([
-        name,
-        run.cpu,
-        run.wall,
-        megabytes,
-        rounds,
-        peak_megabytes()
-    ]));
-    run
-}
-
-/// The same study with another identity for each `run`, so that it is computed and not replayed.
-pub fn anew(study: &Value, run: u32) -> Value {
-    merged(study, json!({"epsilon": 1.0 - f64::from(run) / 1024.0}))
-}
-
-/// The names of a site's first numbers.
-fn numbers_of(site: &str, count: usize) -> Vec<String> {
-    (0..count).map(|at| format!("{site}{at}")).collect()
-}
-
-fn numbers(each_site: usize) -> Vec<String> {
-    [numbers_of("a", each_site), numbers_of("b", each_site)].concat()
-}
-
-/// One draw gives all of a patient's values at a site, a byte each, so that a million rows take little time.
-fn draws(patient: usize, site: &str) -> [u64; 8] {
-    pick(patient, site, u64::MAX).to_le_bytes().map(u64::from)
-}
-
-fn number(draw: u64) -> u64 {
-    draw % (MAX_NUMBER + 1)
-}
-
-/// Its chance rises from a quarter to three quarters with a's first number.
-fn outcome(patient: usize) -> bool {
-    let exposure = number(draws(patient, "a")[0]);
-    pick(patient, "y", 2 * MAX_NUMBER) < MAX_NUMBER / 2 + exposure
-}
-
-fn file(site: &str, patients: Range<usize>) -> String {
-    let mut file = format!(
-        "id,y,{site},{}\n",
-        numbers_of(site, NUMBERS_A_SITE).join(",")
-    );
-    for patient in patients {
-        let draws = draws(patient, site);
-        let outcome = u8::from(outcome(patient));
-        let level = draws[NUMBERS_A_SITE] % LEVELS;
-        file += &format!("p{patient},{outcome},{level}");
-        for &draw in &draws[..NUMBERS_A_SITE] {
-            file += &format!(",{}", number(draw));
-        }
-        file.push('\n');
+    let names = settings.iter().flat_map(|it| &it.studies);
+    for (at, ((name, _), own)) in names.zip(own).enumerate() {
+        let old = old.get(at);
+        figures.row(json!([
+            name,
+            own.bytes / 1e6,
+            own.rounds,
+            own.cpu,
+            own.peak_megabytes,
+            old.map(|old| old.bytes / 1e6),
+            old.map(|old| old.rounds),
+            old.and_then(|old| old.cpu)
+        ]));
     }
-    file
 }
 
-/// Each site has its numbers and a column of levels, and b has the outcome. One patient in nine is at one site only.
-fn cohort(patients: usize) -> Sites {
-    let mut columns = json!({"y": {"site": "b", "levels": [0, 1]}});
-    for site in ["a", "b"] {
-        columns[site] = json!({"site": site, "levels": Vec::from_iter(0..LEVELS)});
-        for name in numbers_of(site, NUMBERS_A_SITE) {
-            columns[name] = json!({"site": site, "bounds": [0, MAX_NUMBER]});
-        }
+fn one(statistic: Value) -> Value {
+    json!({"statistics": [statistic]})
+}
+
+fn logistic(outcome: &str, terms: Vec<String>) -> Value {
+    one(json!({"type": "regression", "family": "logistic", "outcome": outcome, "terms": terms}))
+}
+
+fn ten_terms() -> Value {
+    logistic("b_outcome", numbers("ab", 5))
+}
+
+fn moments() -> Value {
+    one(json!({"type": "moments", "columns": numbers("ab", 5)}))
+}
+
+fn survival() -> Value {
+    let time = json!({"column": "b_date", "since": "a_date", "censor": "2026-12-31"});
+    let breaks = Vec::from_iter((0..=60).map(|month| 30 * month));
+    let curves = json!({"type": "survival", "time": time, "by": "a_outcome", "breaks": breaks});
+    json!({"population": ["a"], "statistics": [curves]})
+}
+
+fn table_and_moments(name: &str, patients: usize) -> Setting {
+    let study = json!({"statistics": [
+        {"type": "table", "columns": ["a_level", "b_level"]},
+        {"type": "moments", "columns": numbers("ab", 2)},
+    ]});
+    Setting {
+        includes_linkage: true,
+        ..Setting::linked(&[patients; 2], &[(name, study)])
     }
-    let charter = json!({"columns": columns, "privacy": {"epsilon": 1}});
-    let sites = Sites::new(&[patients; 2], charter);
-    let only_at_a = patients / 9;
-    sites.load("a", file("a", 0..patients), &[]).unwrap();
-    sites
-        .load("b", file("b", only_at_a..only_at_a + patients), &[])
-        .unwrap();
-    sites
 }
 
-fn linked_cohort(patients: usize) -> Sites {
-    let sites = cohort(patients);
-    session(&sites, "step", &json!({"link": true}), &[], Way::default());
-    sites
-}
-
-pub fn moments(figures: &mut Figures) {
-    let sites = linked_cohort(10_000);
-    let moments = json!({"statistics": [{"type": "moments", "columns": numbers(NUMBERS_A_SITE)}]});
-    table(
-        figures,
-        "Moments of 5 + 5 columns, capacity 10,000 a site, once linked",
-    );
-    study(
-        figures,
-        "The default `max_bytes`",
-        &sites,
-        &moments,
-        Way::default(),
-    );
-    let in_few_rounds = Way {
-        max_bytes: Some(64 << 20),
-        ..Way::default()
+pub fn usual(figures: &mut Figures) {
+    let model = parse(include_str!("../examples/model.toml")).unwrap();
+    let loaded = |binary: &str| {
+        let sites = demo::example_sites(binary);
+        demo::reload(&sites);
+        sites
     };
-    study(
+    let demo = Setting {
+        sites: Box::new(loaded),
+        ..Setting::linked(&[], &[("The demo's model, 5,000 a site", model)])
+    };
+    let of_two = [
+        ("Moments of 5 + 5 columns", moments()),
+        (
+            "Survival on a date difference across sites, 60 intervals",
+            survival(),
+        ),
+        ("Logistic, 10 terms", ten_terms()),
+    ];
+    let of_five = [(
+        "The same, of the patients at all of five sites",
+        ten_terms(),
+    )];
+    let settings = [
+        demo,
+        Setting::linked(&[10_000; 2], &of_two),
+        Setting::linked(&[10_000; 5], &of_five),
+        Setting::linked(
+            &[100_000; 2],
+            &[("Moments of 5 + 5, 100,000 a site", moments())],
+        ),
+    ];
+    compare(
         figures,
-        "`max_bytes` of 64 MiB",
-        &sites,
-        &anew(&moments, 1),
-        in_few_rounds,
+        "10,000 patients a site, once linked",
+        &settings,
+        baseline(),
     );
 }
 
-pub fn logistic(figures: &mut Figures) {
-    logistic_at(figures, &[10_000]);
+pub fn registry(figures: &mut Figures) {
+    let mut within = logistic("a_outcome", numbers("a", 3));
+    within["population"] = json!(["a"]);
+    let of_half_a_million = [
+        ("A model within the small site, beside 500,000", within),
+        ("Logistic, 10 terms, against 500,000", ten_terms()),
+    ];
+    let settings = [
+        Setting::linked(&[2000, 500_000], &of_half_a_million),
+        Setting::linked(
+            &[2000, 5_000_000],
+            &[("The same, against 5,000,000", ten_terms())],
+        ),
+    ];
+    compare(
+        figures,
+        "A cohort of 2,000, once linked",
+        &settings,
+        baseline(),
+    );
 }
 
-pub fn logistic_large(figures: &mut Figures) {
-    logistic_at(figures, &[10_000, 100_000]);
-}
-
-fn logistic_at(figures: &mut Figures, capacities: &[usize]) {
-    let terms = numbers(NUMBERS_A_SITE);
-    let model = json!({"type": "regression", "family": "logistic", "outcome": "y", "terms": terms});
-    let job = json!({"statistics": [model]});
-    table(figures, "A logistic model of 10 terms, once linked");
-    for &capacity in capacities {
-        let name = format!("Capacity {capacity} a site");
-        study(
-            figures,
-            &name,
-            &linked_cohort(capacity),
-            &job,
-            Way::default(),
-        );
-    }
-}
+const WITH_LINKAGE: &str = "A table and the moments of 2 + 2 columns, with linkage";
 
 pub fn million(figures: &mut Figures) {
-    let job = json!({"statistics": [
-        {"type": "table", "columns": ["a", "b"]},
-        {"type": "moments", "columns": numbers(2)},
-    ]});
-    table(
-        figures,
-        "A table and the moments of 2 + 2 columns, with linkage",
-    );
-    let mut run = |patients: usize| {
-        let name = format!("{patients} patients a site");
-        study(figures, &name, &cohort(patients), &job, Way::default())
-    };
-    let small = run(100_000);
-    let large = run(1_000_000);
-    figures.ratio(
-        "A million patients a site: times the time of 100,000",
-        large.wall / small.wall,
-    );
-    figures.ratio(
-        "A million patients a site: times the bytes of 100,000",
-        large.value.bytes as f64 / small.value.bytes as f64,
-    );
+    let settings = [table_and_moments("1,000,000 a site", 1_000_000)];
+    compare(figures, WITH_LINKAGE, &settings, baseline());
+}
+
+/// That is beyond the limits of 0.1.0.
+pub fn ten_million(figures: &mut Figures) {
+    let settings = [table_and_moments("10,000,000 a site", 10_000_000)];
+    compare(figures, WITH_LINKAGE, &settings, None);
 }

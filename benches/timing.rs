@@ -4,7 +4,7 @@ use nix::sys::resource::UsageWho::RUSAGE_CHILDREN;
 use serde_json::{Value, json};
 
 use crate::figures::Figures;
-use crate::studies::anew;
+use crate::relayed::anew;
 use crate::support::{Sites, pick};
 use crate::usage::measure;
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use weft::relay::{Relay, Transport};
 
-use super::binary::{WEFT, weft_text};
+use super::binary::{WEFT, text, weft_at};
 use super::json::parse_json;
 use super::sites::Sites;
 
@@ -37,7 +37,8 @@ impl Sites {
     ) -> Result<String, String> {
         let charter = self.path("charter.toml");
         let document = self.write("document.json", document.to_string());
-        weft_text(&[&[command, &charter, &document], options].concat())
+        let args = [&[command, &charter, &document], options].concat();
+        text(weft_at(&self.binary, &args, b""))
     }
 
     pub fn plan(&self, job: &Value) -> Result<Value, String> {

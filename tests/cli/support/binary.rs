@@ -7,9 +7,13 @@ use serde_json::Value;
 
 pub const WEFT: &str = env!("CARGO_BIN_EXE_weft");
 
-/// Asserts that it neither crashed nor refused its arguments.
 pub fn weft(args: &[&str], stdin: &[u8]) -> Output {
-    let output = output_of(Command::new(WEFT).args(args), stdin);
+    weft_at(WEFT, args, stdin)
+}
+
+/// Asserts that it neither crashed nor refused its arguments.
+pub fn weft_at(binary: &str, args: &[&str], stdin: &[u8]) -> Output {
+    let output = output_of(Command::new(binary).args(args), stdin);
     assert!(
         matches!(output.status.code(), Some(0 | 1)),
         "{}",

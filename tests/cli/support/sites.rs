@@ -5,12 +5,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::{Value, json};
 use weft_stats::charter::Charter;
 
-use super::binary::{text, weft, weft_text};
+use super::binary::{WEFT, text, weft_at};
 use super::json::{merge, parse_json};
 
 pub struct Sites {
     folder: tempfile::TempDir,
     sessions: AtomicUsize,
+    /// The one that they all run.
+    pub binary: String,
     pub names: Vec<String>,
     pub charter: Value,
 }
@@ -18,11 +20,16 @@ pub struct Sites {
 impl Sites {
     /// Sites a, b, … under a charter at ε = 50, whose fields `fields` replaces.
     pub fn new(capacities: &[usize], fields: Value) -> Sites {
+        Sites::running(WEFT, capacities, fields)
+    }
+
+    pub fn running(binary: &str, capacities: &[usize], fields: Value) -> Sites {
         let privacy =
             json!({"epsilon": 50, "delta": 1e-6, "total_epsilon": 5000, "total_delta": 1e-3});
         let mut sites = Sites {
             folder: tempfile::tempdir().unwrap(),
             sessions: 0.into(),
+            binary: binary.into(),
             names: Vec::new(),
             charter: json!({"name": "test", "ids": "text", "privacy": privacy}),
         };
@@ -74,7 +81,11 @@ impl Sites {
     }
 
     pub fn run(&self, site: &str, args: &[&str]) -> Result<String, String> {
-        weft_text(&[args, &["--home", &self.path(site)]].concat())
+        text(weft_at(
+            &self.binary,
+            &[args, &["--home", &self.path(site)]].concat(),
+            b"",
+        ))
     }
 
     pub fn load(
@@ -85,7 +96,12 @@ impl Sites {
     ) -> Result<Value, String> {
         let home = self.path(site);
         let command = ["load", "-", "--id=id", "--format=json", "--home", &home];
-        text(weft(&[&command, options].concat(), file.as_ref())).map(parse_json)
+        text(weft_at(
+            &self.binary,
+            &[&command, options].concat(),
+            file.as_ref(),
+        ))
+        .map(parse_json)
     }
 
     pub fn status(&self, site: &str) -> Value {
