@@ -74,11 +74,11 @@ impl Factoring {
         let whole = plain(Extent::whole(&first.table));
         let batches = series.passes.iter().flat_map(|sums| &sums.batches);
         let mut products = batches.flat_map(|batch| batch.sums.iter().flatten());
-        let has_bits = products.any(|product| whole.dealt_bits(product).count() > 1);
-        let combining = has_bits.then_some(Factoring {
+        let combining = Some(Factoring {
             combines_bits: true,
             ..whole
-        });
+        })
+        .filter(|it| products.any(|product| !it.combined_bits(product).is_empty()));
         let joined = Extent::anchored(&first.table).map(plain);
         [Some(whole), combining, joined]
             .into_iter()
@@ -95,10 +95,7 @@ impl Factoring {
 
     /// They add up to the product of the other factors.
     pub fn monomials(self, product: &Product) -> Vec<Monomial> {
-        let mut combined = Vec::from_iter(self.dealt_bits(product).cloned());
-        if !self.combines_bits || combined.len() < 2 {
-            combined.clear();
-        }
+        let combined = self.combined_bits(product);
         let mut shared = Vec::new();
         let mut joined = Vec::new();
         for factor in &product.factors {
@@ -106,7 +103,7 @@ impl Factoring {
                 &Factor::Joint { result, .. } => shared.push(Shared::Result(result)),
                 Factor::Site(factor) if self.extent.is_joined(factor.site) => joined.push(factor),
                 Factor::Site(factor) if self.extent.is_known(factor.site) => {}
-                Factor::Site(factor) if combined.contains(factor) => {}
+                Factor::Site(factor) if !combined.is_empty() && factor.format == Format::BIT => {}
                 Factor::Site(factor) => shared.push(Shared::Dealt(factor.clone())),
             }
         }
@@ -124,12 +121,21 @@ impl Factoring {
         monomials
     }
 
-    fn dealt_bits(self, product: &Product) -> impl Iterator<Item = &SiteFactor> {
-        site_factors(product).filter(move |factor| {
-            let is_dealt =
-                !self.extent.is_known(factor.site) && !self.extent.is_joined(factor.site);
-            is_dealt && factor.format == Format::BIT
-        })
+    /// None unless the product has a dealt bit and another dealt factor. A number's gate goes in too. That changes no
+    /// value, and products that differ only in which site has the number then share the factor.
+    fn combined_bits(self, product: &Product) -> Vec<SiteFactor> {
+        let extent = self.extent;
+        let is_dealt = |it: &&SiteFactor| !extent.is_known(it.site) && !extent.is_joined(it.site);
+        let dealt = || site_factors(product).filter(is_dealt);
+        if !self.combines_bits || dealt().count() < 2 || dealt().all(|it| it.format != Format::BIT)
+        {
+            return vec![];
+        }
+        let bit = |factor: &SiteFactor| match factor.format {
+            Format::BIT => factor.clone(),
+            _ => SiteFactor::indicator(factor.site, factor.gate),
+        };
+        dealt().map(bit).collect()
     }
 }
 
