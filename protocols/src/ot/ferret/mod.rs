@@ -1,6 +1,6 @@
 //! Ferret, the silent OT of Yang et al., as a source that makes all of a direction's transfers in its set-up.
 //!
-//! A [`SingleBatch`] gives up to 70,738 random transfers, and each [`expansion`] turns such a base into many more. Only
+//! A [`SingleBatch`] gives up to 70,756 random transfers, and each [`expansion`] turns such a base into many more. Only
 //! the sender speaks, and needs no answer, so the corrections of all expansions go in one phase. The receiver learns
 //! nothing of Δ, and the sender nothing of the choices. A random transfer costs 0.082 bytes in the long run, and a chosen
 //! one a bit more.
