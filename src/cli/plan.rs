@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde_json::Value;
-use weft_protocols::io::Traffic;
+use weft_protocols::io::{Traffic, time_over_slow_relay};
 use weft_stats::charter::Charter;
 use weft_stats::estimates::forecast::{
     Margin, WantedError, least_epsilon, margins, typical_release,
@@ -17,6 +17,8 @@ use crate::jobs::kernel::program::Compiled;
 use crate::jobs::study::traffic;
 use crate::render::text::{self, aligned, bytes, number};
 use crate::session::estimate;
+
+const SLOW_RELAY: &str = "over a relay of 100 ms a round and 1 MB/s";
 
 #[derive(Clone, Default, clap::Args)]
 pub struct Assumptions {
@@ -41,16 +43,32 @@ fn wanted_error(text: &str) -> std::result::Result<WantedError, &'static str> {
 pub struct Cost {
     bytes: u64,
     rounds: u64,
+    /// Over a relay of 100 ms a round and 1 MB/s, without the sites' own work.
+    relay_seconds: f64,
 }
 
 impl Cost {
     fn new(traffic: &Traffic, charter: &Charter, max_bytes: usize) -> Cost {
         let (bytes, rounds) = estimate(traffic, charter.sites.len(), max_bytes);
-        Cost { bytes, rounds }
+        Cost {
+            bytes,
+            rounds,
+            relay_seconds: time_over_slow_relay(bytes, rounds).as_secs_f64(),
+        }
     }
 
     fn text(&self) -> String {
         format!("{} in about {} rounds", bytes(self.bytes), self.rounds)
+    }
+
+    /// In the largest unit of which there are two or more.
+    fn time(&self) -> String {
+        let units = [(86_400.0, "days"), (3600.0, "h"), (60.0, "min")];
+        let fitting = units
+            .into_iter()
+            .find(|(seconds, _)| self.relay_seconds >= 2.0 * seconds);
+        let (seconds, unit) = fitting.unwrap_or((1.0, "s"));
+        format!("{:.1} {unit}", self.relay_seconds / seconds)
     }
 }
 
@@ -123,8 +141,9 @@ impl Forecast {
                 and_gates,
                 cost,
             } => format!(
-                "ring     {ring} bits\ngates    {and_gates} ANDs\ntraffic  {}\n",
-                cost.text()
+                "ring     {ring} bits\ngates    {and_gates} ANDs\ntraffic  {}\ntime     {} {SLOW_RELAY}\n",
+                cost.text(),
+                cost.time()
             ),
             Forecast::Study(study) => study.text(),
         }
@@ -188,10 +207,13 @@ impl StudyForecast {
             "{subset}budget   epsilon {epsilon} of a lifetime {total_epsilon}, delta {delta:e}; \
              linking new snapshots costs epsilon {link_epsilon} and the charter's delta\n\
              traffic  {}; once linked, {}\n\
+             time     {} {SLOW_RELAY}; once linked, {}\n\
              noise    {mechanism:?}\n\
              95% margins for {patients} patients spread evenly over the bounds and levels; skewed data gives wider ones\n{}",
             self.cost.text(),
             self.once_linked.text(),
+            self.cost.time(),
+            self.once_linked.time(),
             aligned(&rows, 3)
         )
     }

@@ -22,7 +22,7 @@ def plan(
     patients: int | None = None,
     error: Mapping[str, float] | None = None,
 ) -> Json:
-    """The noise to expect, the budget, bytes and rounds of a study or a program. It needs no data and no site."""
+    """The noise, budget, bytes, rounds and `relay_seconds` of a study or a program. It needs no data and no site."""
     return _plan(located(charter), job, max_bytes, patients, error)
 
 

@@ -12,6 +12,10 @@ const RELAY_MICROS_A_ROUND: u64 = 100_000;
 const RELAY_MICROS_A_BYTE: u64 = 1;
 const RELAY_FRAME: usize = 3 << 20;
 
+pub fn time_over_slow_relay(bytes: u64, rounds: u64) -> Duration {
+    Duration::from_micros(RELAY_MICROS_A_ROUND * rounds + RELAY_MICROS_A_BYTE * bytes)
+}
+
 /// Some bytes from one site to another.
 #[derive(Clone, Copy, Debug)]
 pub struct Flow {
@@ -142,9 +146,7 @@ impl Traffic {
 
     /// The time over a slow relay. Of two protocols for one job, the one with the less is taken.
     pub fn relay_time(&self) -> Duration {
-        Duration::from_micros(
-            RELAY_MICROS_A_ROUND * self.rounds(RELAY_FRAME) + RELAY_MICROS_A_BYTE * self.bytes(),
-        )
+        time_over_slow_relay(self.bytes(), self.rounds(RELAY_FRAME))
     }
 
     pub(super) fn phases(&self) -> usize {
