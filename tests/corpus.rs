@@ -5,8 +5,8 @@ mod targets;
 
 /// How the names of hostile inputs begin. Any other is an honest seed.
 const HOSTILE: [&str; 4] = ["changed", "crash-", "edited-", "signed"];
-const TARGETS: [&str; 7] = [
-    "charter", "envelope", "message", "program", "release", "request", "study",
+const TARGETS: [&str; 8] = [
+    "charter", "envelope", "message", "program", "protocol", "release", "request", "study",
 ];
 
 /// A seed that is refused at the door would leave the fuzzer nothing behind it to try.
@@ -33,12 +33,14 @@ fn no_input_panics_and_every_honest_seed_is_accepted() {
 fn a_refused_input_is_not_counted_as_accepted() {
     let release =
         include_str!("../fuzz/corpus/release/tables").replace(r#""format":1"#, r#""format":99"#);
-    let inputs: [&[u8]; 7] = [
+    let inputs: [&[u8]; 8] = [
         b"{}",
         br#"[{"sig": "AAAA"}]"#,
         // It zeroes the start of what a sends to b in a study.
         &[0, 1, 0, 0, 63, 0],
         b"{}",
+        // It spoils the start of what each of the pair sends in silent OT.
+        &[2, 1, 0, 0, 0, 63, 255, 3, 0, 0, 0, 63, 255],
         release.as_bytes(),
         b"0{}",
         b"{}",

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use weft_privacy::accounting::{Cost, Privacy, Spent};
+use weft_stats::charter::Charter;
 use weft_stats::key::Digest;
 use weft_stats::syntax::canonical;
 
@@ -61,20 +62,20 @@ impl Home {
         Ok(spent)
     }
 
-    /// Holds budget for a session. `privacy` is that of the session's charter.
+    /// Holds budget for a session. `charter` is the session's.
     pub fn reserve(
         &self,
         command: &str,
         session: &str,
         debits: &[Debit],
-        privacy: &Privacy,
+        charter: &Charter,
     ) -> Result<()> {
         self.database.atomically(|| {
             self.drop_lapsed_reservations()?;
-            let unpaid = self.affordable(debits, Vec::new(), privacy)?;
+            let unpaid = self.affordable(debits, Vec::new(), charter)?;
             let reserved = self.reservations()?;
             require!(
-                reserved.is_empty() || self.affordable(debits, reserved, privacy).is_ok(),
+                reserved.is_empty() || self.affordable(debits, reserved, charter).is_ok(),
                 Busy,
                 "other sessions have reserved the rest of the budget, for up to ten minutes"
             );
@@ -86,9 +87,9 @@ impl Home {
         })
     }
 
-    pub fn debit(&self, session: &str, debits: &[Debit], privacy: &Privacy) -> Result<()> {
+    pub fn debit(&self, session: &str, debits: &[Debit], charter: &Charter) -> Result<()> {
         self.database.atomically(|| {
-            for debit in self.affordable(debits, Vec::new(), privacy)? {
+            for debit in self.affordable(debits, Vec::new(), charter)? {
                 self.enter(debit, session, None)?;
             }
             self.seal_ledger()
@@ -113,16 +114,17 @@ impl Home {
         })
     }
 
-    /// The unpaid ones of `debits`, if the budget covers them and `reserved`. A session keeps its charter, whose
-    /// privacy is `of_session`, but a total that the custodian has since lowered binds it too.
+    /// The unpaid ones of `debits`, if the budget covers them and `reserved`. A session keeps its `charter`, but a
+    /// total that the custodian has since lowered binds it too.
     fn affordable<'a>(
         &self,
         debits: &'a [Debit],
         reserved: Vec<Claim>,
-        of_session: &Privacy,
+        charter: &Charter,
     ) -> Result<Vec<&'a Debit>> {
         let ledger = self.ledger()?;
-        let adopted = self.charter()?.privacy.unwrap_or_default();
+        let of_session = charter.privacy()?;
+        let adopted = self.adopted_privacy(charter)?;
         let unpaid = unpaid(&ledger, debits);
         if unpaid.is_empty() {
             return Ok(unpaid);
@@ -141,6 +143,17 @@ impl Home {
             self.check_totals(of_session, &before, &after)?;
         }
         Ok(unpaid)
+    }
+
+    /// A charter of many columns is slow to read, and the adopted one is most often the session's.
+    fn adopted_privacy(&self, of_session: &Charter) -> Result<Privacy> {
+        let privacy =
+            if self.database.state::<Option<Digest>>("charter")? == Some(of_session.digest()) {
+                of_session.privacy.clone()
+            } else {
+                self.charter()?.privacy
+            };
+        Ok(privacy.unwrap_or_default())
     }
 
     fn check_room(&self, debits: usize) -> Result<()> {

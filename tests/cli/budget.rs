@@ -110,8 +110,7 @@ fn nobody_pays_unless_all_can() {
         ..Cost::default()
     };
     let debit = Debit::new([0; 32], cost, LINKAGE);
-    home.debit("earlier", &[debit], charter.privacy().unwrap())
-        .unwrap();
+    home.debit("earlier", &[debit], &charter).unwrap();
     refused(sites.study(&count_at(1.0)), &["budget_exhausted", "\"b\""]);
     assert_eq!(sites.spent(), [0.0, 1.9]);
 }

@@ -1,7 +1,9 @@
 //! What each target does with an input. None may panic. tests/corpus.rs replays the corpus through the same code.
 
 mod message;
+mod protocol;
 mod sites;
+mod streams;
 
 use serde_json::{Value, json};
 use sites::{COMMANDS, Sites};
@@ -27,6 +29,7 @@ pub fn run(target: &str, input: &[u8]) -> bool {
         "charter" => charter(&text),
         "study" => study(sites, &text),
         "program" => program(sites, &text),
+        "protocol" => protocol::run(input),
         "release" => release(sites, &text),
         _ => panic!("no target {target}"),
     })

@@ -92,11 +92,9 @@ impl Admission<'_> {
             offers.check_reserved(&self.charter.site_names())?;
             allowed()?;
             let debits = self.signed_debits(offers)?;
-            self.context.home.debit(
-                self.context.session,
-                &debits[..=last],
-                self.charter.privacy()?,
-            )?;
+            self.context
+                .home
+                .debit(self.context.session, &debits[..=last], self.charter)?;
             let seen = offers.digest();
             step.broadcast(&seen)?;
             Ok(seen)
@@ -147,7 +145,7 @@ impl Admission<'_> {
             session,
             ..
         } = self.context;
-        home.reserve(command, session, &self.debits, self.charter.privacy()?)
+        home.reserve(command, session, &self.debits, self.charter)
     }
 
     fn offer<T>(&self, me: Site, refusal: Option<&Error>, terms: T) -> Result<Offer<T>> {

@@ -55,7 +55,7 @@ pub struct Charter {
     /// What [`Charter::among`] cut this one from. Only a whole charter can be read back from its JSON.
     #[serde(skip)]
     pub(super) whole: Option<Arc<Charter>>,
-    /// Set if this is only an [`Excerpt`](super::Excerpt).
+    /// Worked out once, as it is read. An [`Excerpt`](super::Excerpt) has that of the charter that it is from.
     #[serde(skip)]
     pub(super) digest_of_whole: Option<Digest>,
 }

@@ -45,6 +45,7 @@ impl Charter {
             .rules
             .check(is_known)
             .map_err(|cause| cause.at("rules"))?;
+        charter.digest_of_whole = Some(charter.digest());
         Ok(charter)
     }
 
