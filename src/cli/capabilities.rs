@@ -33,6 +33,8 @@ fn limits() -> BTreeMap<&'static str, usize> {
     BTreeMap::from([
         ("sites", weft_protocols::MAX_SITES),
         ("capacity", charter::MAX_CAPACITY),
+        ("pooled_slots", weft_stats::linkage::MAX_POOLED_SLOTS),
+        ("laid_out_values", study::MAX_ROW_VALUES),
         ("file_rows", ingest::MAX_ROWS),
         ("statistics", study::MAX_STATISTICS),
         ("filters", study::MAX_FILTERS),

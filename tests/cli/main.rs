@@ -20,6 +20,7 @@ mod recovery;
 mod relay;
 mod reports;
 mod retries;
+mod scale;
 mod sessions;
 mod studies;
 mod subsets;

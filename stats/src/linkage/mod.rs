@@ -10,4 +10,4 @@ mod plan;
 
 pub use dummies::Dummies;
 pub use overlaps::Overlaps;
-pub use plan::{LINK_VERSION, LinkPlan};
+pub use plan::{LINK_VERSION, LinkPlan, MAX_POOLED_SLOTS};

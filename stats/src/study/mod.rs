@@ -37,7 +37,7 @@ pub mod words;
 pub mod written;
 
 pub use lower::Model;
-pub use plan::{Pass, Plan, Queries};
+pub use plan::{MAX_ROW_VALUES, Pass, Plan, Queries};
 pub use release::{Content, FORMAT, Overlap, Release, Subject};
 pub use resolve::{MAX_COLUMNS, MAX_FILTERS, MAX_MODELS, MAX_PARTS, MAX_STATISTICS};
 pub use resolved::{Question, Regression, ResolvedStudy, Statistic, Survival};

@@ -293,8 +293,12 @@ impl<'a> Run<'a> {
             })
         })?;
         io.step("shuffle", |step| {
-            let mut pool = self.pool.read(step.blobs, 0..self.linkage.records())?;
-            pool.extend(self.linkage.dummies(&mut step.random, &dummies()?)?);
+            // Stored first, since a pool that grew in memory would be there twice.
+            let dummies = self.linkage.dummies(&mut step.random, &dummies()?)?;
+            self.pool
+                .write(step.blobs, self.linkage.records(), &dummies)?;
+            drop(dummies);
+            let mut pool = self.pool.read(step.blobs, 0..self.linkage.slots())?;
             step.random.shuffle(&mut pool);
             self.pool.write(step.blobs, 0, &pool)
         })
@@ -344,8 +348,8 @@ impl<'a> Run<'a> {
             values.dedup();
             // As many as could be needed, so that the turn's length doesn't tell how many are.
             let most_missing = slots - self.linkage.capacities.iter().max().unwrap_or(&0);
-            values.extend(random_points(&mut step.random, most_missing)?);
-            values.truncate(slots);
+            let fresh = random_points(&mut step.random, most_missing)?;
+            values.extend(fresh.into_iter().take(slots - values.len()));
             values.par_sort_unstable();
             step.send(MIXER, &values)
         })
@@ -398,8 +402,12 @@ fn with_nonces<T: Copy>(random: &mut Random, items: &[T]) -> Vec<(T, Scalar)> {
 }
 
 fn random_points(random: &mut Random, count: usize) -> Result<Vec<Encoded>> {
-    let uniform = Vec::from_iter((0..count).map(|_| random.array()));
-    encode_doubled(&uniform, |uniform| {
-        Ok([RistrettoPoint::from_uniform_bytes(uniform)])
-    })
+    let mut points = Vec::with_capacity(count);
+    for chunk in in_steps(count) {
+        let uniform = Vec::from_iter(chunk.map(|_| random.array()));
+        points.extend(encode_doubled(&uniform, |uniform| {
+            Ok([RistrettoPoint::from_uniform_bytes(uniform)])
+        })?);
+    }
+    Ok(points)
 }

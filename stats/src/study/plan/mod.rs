@@ -10,6 +10,6 @@ mod pass;
 mod queries;
 mod whole;
 
-pub use pass::Pass;
+pub use pass::{MAX_ROW_VALUES, Pass};
 pub use queries::Queries;
 pub use whole::Plan;

@@ -15,8 +15,9 @@ use crate::error::{Result, require};
 use crate::query::{NoiseCompiler, Noising, NoisyBatch, NoisyPass};
 use crate::study::variables::{Member, Scope};
 
-/// Values that a site lays out by slot, in one turn.
-const MAX_ROW_VALUES: usize = 1 << 29;
+/// Values that a site lays out by slot in one turn, which take 4 GiB of its session's file. Any one model fits, at two
+/// sites of the largest capacity.
+pub const MAX_ROW_VALUES: usize = 1 << 30;
 
 #[derive(Serialize, Deserialize)]
 pub struct Pass {
