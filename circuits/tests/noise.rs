@@ -58,7 +58,7 @@ impl Exact {
             table
                 .weights()
                 .iter()
-                .map(|weight| weight << (FIXED_POINT - table.precision - table.outcome_bits()))
+                .map(|weight| weight << (FIXED_POINT - table.row_bits()))
                 .collect()
         });
         Exact {
@@ -112,7 +112,7 @@ fn stated(sampler: &Sampler) -> BigInt {
 fn tables_and_seeded_draws_match() {
     for (case, sampler) in cases() {
         let tables = sampler.tables.iter().map(|table| {
-            serde_json::json!({"thresholds": table.thresholds.iter().map(BigInt::to_string).collect::<Vec<_>>(), "aliases": table.aliases})
+            serde_json::json!({"thresholds": table.thresholds().iter().map(BigInt::to_string).collect::<Vec<_>>(), "aliases": table.aliases()})
         });
         assert!(
             Value::from_iter(tables) == case["tables"],

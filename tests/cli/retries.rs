@@ -63,6 +63,27 @@ fn a_site_that_changes_its_snapshot_under_the_same_epoch_learns_nothing_new() {
     assert!(before != after && (0..=1).contains(&(count(&before) - count(&after))));
 }
 
+/// The noise of all passes is drawn at the start, also in a session that computes only some of them.
+#[test]
+fn a_model_that_is_taken_up_half_way_gets_the_noise_that_it_would_have_had() {
+    let sites = two_sites(0..16, 0..16, small_charter(json!({})));
+    let model =
+        json!({"type": "regression", "family": "logistic", "outcome": "smoker", "terms": ["age"]});
+    let study = json!({"epsilon": 50, "statistics": [model]});
+    let whole = sites.study(&study).unwrap();
+    // So the evaluator has settled on pass 4, and the garbler has not.
+    for (site, first_lost) in [("a", 4), ("b", 5)] {
+        let forget =
+            format!("DELETE FROM releases; DELETE FROM openings WHERE pass >= {first_lost}");
+        sites.database(site).execute_batch(&forget).unwrap();
+    }
+    let rest = sites.study(&study).unwrap();
+    assert_eq!(rest.common()["content"], whole.common()["content"]);
+    assert!(rest.rounds < whole.rounds);
+    assert_eq!(sites.logged("a", "recomputation").len(), 1);
+    assert_eq!(sites.spent(), [100.0; 2]);
+}
+
 /// Relays until every site has counted one more attempt, and walks away.
 fn abandon_once_begun(sites: &Sites, job: &Value) -> Result<Outcome, String> {
     let attempts = |site: &str| -> i64 {

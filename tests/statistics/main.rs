@@ -1,6 +1,7 @@
 //! What releases say and what they hide: against R, in simulations, and under audit.
 
 mod agreement;
+mod clamping;
 mod clear;
 mod coverage;
 mod engines;

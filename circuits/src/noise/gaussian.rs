@@ -4,12 +4,15 @@
 //! v₂ = (v − v₁)/64. That sum is P(k) ∝ exp(−k²/2v)·Σ_y exp(−(y − c_k)²/2v₃), where v₃ = v₁v₂/v, and by Poisson
 //! summation the second factor is constant to within 1 ± η, η = 2·Σ_{n≥1} exp(−2π²v₃n²). docs/noise.md has the rest.
 
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
 use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::{One, Zero};
 
 use super::alias::AliasTable;
-use super::interval::{GUARD_BITS, Interval, ratio};
+use super::interval::{GUARD_BITS, Interval, power_of_half, ratio};
 use crate::builder::{Builder, Goal};
 use crate::integer::Int;
 
@@ -20,51 +23,51 @@ const LEVEL_GAIN: u64 = 1 << (2 * LEVEL_SHIFT);
 /// A variance as a top term and some levels below it.
 pub(super) struct Split {
     pub levels: usize,
-    /// v₁, of the term at each level.
-    level_variance: BigRational,
     top_variance: BigRational,
-    /// Of the sum from the ideal distribution, if all its terms were ideal.
-    distance: BigRational,
 }
 
 impl Split {
     pub fn new(variance: &BigRational, precision: usize) -> Split {
-        // With v ≥ 2·v₁, v₃ is at least v₁/128, and exp(−2π²·v₁/128) < 2^-precision since 128·ln 2/2π² < 4.5.
-        let v1 = ratio(9 * precision as u64, 2);
-        let below_two_pi_squared = ratio(19_739, 1000);
+        let v1 = level_variance(precision);
         let mut v = variance.clone();
         let mut levels = 0;
-        let mut distance = BigRational::zero();
         while v >= &v1 * ratio(2, 1) {
-            let v2 = (&v - &v1) / ratio(LEVEL_GAIN, 1);
-            let v3 = &v1 * &v2 / &v;
-            // η/(1 − η) is below three times the first term of η's series, which is tiny.
-            distance += Interval::exp_neg(&(&below_two_pi_squared * v3), precision + GUARD_BITS)
-                .upper()
-                * ratio(3, 1);
-            v = v2;
+            v = (&v - &v1) / ratio(LEVEL_GAIN, 1);
             levels += 1;
         }
         Split {
             levels,
-            level_variance: v1,
             top_variance: v,
-            distance,
         }
     }
 
     /// The top term's table and, if there are levels, theirs; and a bound on the distance of a draw.
     pub fn tables(&self, precision: usize) -> (Vec<AliasTable>, BigRational) {
-        let (top, top_distance) = magnitudes(&self.top_variance, precision);
+        let (top, mut distance) = magnitudes(&self.top_variance, precision);
         let mut tables = vec![top];
-        let mut distance = &self.distance + top_distance;
         if self.levels > 0 {
-            let (table, each) = magnitudes(&self.level_variance, precision);
+            let (table, of_term) = level_magnitudes(precision);
             tables.push(table);
-            distance += each * ratio(self.levels as u64, 1);
+            // η/(1 − η) is below three times the first term of η's series, which v₁ makes at most 2^-precision.
+            let of_sum = power_of_half(precision) * ratio(3, 1);
+            distance += (of_term + of_sum) * ratio(self.levels as u64, 1);
         }
         (tables, distance)
     }
+}
+
+/// v₁. With v ≥ 2·v₁, v₃ is at least v₁/128, and exp(−2π²·v₁/128) < 2^-precision since 128·ln 2/2π² < 4.5.
+fn level_variance(precision: usize) -> BigRational {
+    ratio(9 * precision as u64, 2)
+}
+
+/// [`magnitudes`] for v₁. All of a study's samplers have the same, so a process makes it once.
+fn level_magnitudes(precision: usize) -> (AliasTable, BigRational) {
+    static MADE: Mutex<BTreeMap<usize, (AliasTable, BigRational)>> = Mutex::new(BTreeMap::new());
+    let mut made = MADE.lock().unwrap_or_else(PoisonError::into_inner);
+    made.entry(precision)
+        .or_insert_with(|| magnitudes(&level_variance(precision), precision))
+        .clone()
 }
 
 /// A table of |X|, cut where the tail is negligible, and its distance from the uncut distribution.
@@ -141,6 +144,6 @@ pub(super) fn addends(tables: &[AliasTable], levels: usize, builder: &mut Builde
 /// The largest absolute value of a draw.
 pub(super) fn reach(tables: &[AliasTable], levels: usize) -> BigInt {
     terms(tables, levels).fold(BigInt::zero(), |sum, table| {
-        (sum << LEVEL_SHIFT) + table.aliases.len() - BigInt::one()
+        (sum << LEVEL_SHIFT) + table.columns() - BigInt::one()
     })
 }

@@ -7,15 +7,63 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::Serialize;
-use weft_circuits::layered::Layered;
+use weft_circuits::layered::{Layer, Layered, LocalGate, Register};
 
 use crate::codec;
 use crate::random::hash;
 
-/// More than a study's layer commonly has. Past it all are dropped, which bounds the memory.
-const MAX_KEPT: usize = 64;
+/// Room for the circuits of a study with some 500 sizes of noise.
+const MAX_KEPT_BYTES: usize = 96 << 20;
 
-static BUILT: Mutex<BTreeMap<[u8; 32], Arc<Layered>>> = Mutex::new(BTreeMap::new());
+type Key = [u8; 32];
+
+struct Kept {
+    circuits: BTreeMap<Key, Arc<Layered>>,
+    bytes: usize,
+}
+
+static KEPT: Mutex<Kept> = Mutex::new(Kept {
+    circuits: BTreeMap::new(),
+    bytes: 0,
+});
+
+impl Kept {
+    /// It makes room by dropping the circuits whose keys come next, which is as good as at random. A layer asks for its
+    /// circuits in a cycle, so dropping the oldest would drop each just before it is needed.
+    fn insert(&mut self, key: Key, circuit: Arc<Layered>) {
+        self.remove(&key);
+        self.bytes += bytes(&circuit);
+        while self.bytes > MAX_KEPT_BYTES {
+            let mut later = self.circuits.range(key..).chain(&self.circuits);
+            let Some((&next, _)) = later.next() else {
+                break;
+            };
+            self.remove(&next);
+        }
+        self.circuits.insert(key, circuit);
+    }
+
+    fn remove(&mut self, key: &Key) {
+        if let Some(circuit) = self.circuits.remove(key) {
+            self.bytes -= bytes(&circuit);
+        }
+    }
+}
+
+/// About the memory that it takes.
+fn bytes(circuit: &Layered) -> usize {
+    let of_gate = |gate: &LocalGate| match gate {
+        LocalGate::Xor { operands, .. } => size_of_val(gate) + size_of_val(&operands[..]),
+        LocalGate::And { .. } => size_of_val(gate),
+    };
+    let of_layer = |layer: &Layer| {
+        let products = layer.products.iter();
+        let products = products.map(|it| size_of_val(it) + size_of_val(&it.entries[..]));
+        let gates = layer.gates.iter().map(of_gate);
+        gates.chain(products).sum::<usize>() + layer.live.len() * size_of::<Register>()
+    };
+    circuit.layers.iter().map(of_layer).sum()
+}
 
 /// `build` must depend on `description` alone.
 pub fn layered<D: Serialize>(description: &D, build: impl FnOnce() -> Layered) -> Arc<Layered> {
@@ -24,15 +72,11 @@ pub fn layered<D: Serialize>(description: &D, build: impl FnOnce() -> Layered) -
     };
     let kind = std::any::type_name::<D>().as_bytes();
     let key = hash("weft layered circuit", &[kind, &encoded]);
-    let kept = || BUILT.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(circuit) = kept().get(&key) {
+    let kept = || KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(circuit) = kept().circuits.get(&key) {
         return circuit.clone();
     }
     let circuit = Arc::new(build());
-    let mut kept = kept();
-    if kept.len() >= MAX_KEPT {
-        kept.clear();
-    }
-    kept.insert(key, circuit.clone());
+    kept().insert(key, circuit.clone());
     circuit
 }

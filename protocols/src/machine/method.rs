@@ -6,8 +6,11 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::layer::{Kind, Layer};
-use super::program::{Function, OnShares, Op, Program, Vector};
+use rayon::iter::Either;
+use rayon::prelude::*;
+
+use super::layer::{Kind, Layer, Task};
+use super::program::{Function, Garbled, OnShares, Op, Program, Vector};
 use crate::boolean::Schedule;
 use crate::io::MAX_TRAFFIC_BYTES;
 use crate::pair::Size;
@@ -48,23 +51,13 @@ impl Program {
     }
 
     fn quicker_on_shares(&self, layer: &Layer) -> Vec<Candidate> {
-        let mut candidates = Vec::new();
-        let mut others = Vec::new();
-        for task in &layer.tasks {
-            match task.kind {
-                Kind::Garbled(garbled, _) if is_narrow(&garbled.function, task.ring) => candidates
-                    .push(Candidate {
-                        vector: task.vector,
-                        garbled: task.whole(),
-                        on_shares: OnShares::new(
-                            &garbled.function,
-                            task.ring,
-                            self.length(task.vector),
-                        ),
-                    }),
-                Kind::Garbled(..) | Kind::Cross(_) => others.push(task.whole()),
-            }
-        }
+        let (mut candidates, others): (Vec<Candidate>, Vec<Size>) = layer
+            .tasks
+            .par_iter()
+            .partition_map(|task| match self.candidate(task) {
+                Some(candidate) => Either::Left(candidate),
+                None => Either::Right(task.whole()),
+            });
         let time = |&depth: &usize| -> Duration {
             let (shallow, deep): (Vec<_>, Vec<_>) =
                 candidates.iter().partition(|it| it.rounds() <= depth);
@@ -81,6 +74,18 @@ impl Program {
         let depth = depths.into_iter().min_by_key(time).unwrap_or_default();
         candidates.retain(|it| it.rounds() <= depth);
         candidates
+    }
+
+    /// None for what can't run on shares.
+    fn candidate(&self, task: &Task) -> Option<Candidate> {
+        let Kind::Garbled(Garbled { function, .. }, _) = task.kind else {
+            return None;
+        };
+        is_narrow(function, task.ring).then(|| Candidate {
+            vector: task.vector,
+            garbled: task.whole(),
+            on_shares: OnShares::new(function, task.ring, self.length(task.vector)),
+        })
     }
 }
 

@@ -40,3 +40,33 @@ impl Window {
         self.least + (i128::from(residue) - self.least).rem_euclid(1 << self.ring.bits())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_noisy_sum_comes_back_from_its_residue() {
+        let sums = Range::new(0, 128);
+        // 256 values fill a ring of 8 bits, and one more needs another bit.
+        for (most_noise, bits) in [(63, 8), (64, 9)] {
+            let window = Window::of_noisy(&sums, &Range::new(-64, most_noise)).unwrap();
+            assert_eq!(window.ring.bits(), bits);
+            for noisy in -64..=128 + most_noise {
+                let residue = window.ring.encode(&[i64::cast_unsigned(noisy)]);
+                let signed = window.ring.decode::<u64>(&residue)[0].cast_signed();
+                assert_eq!(window.lift(signed), i128::from(noisy));
+            }
+        }
+    }
+
+    #[test]
+    fn a_tail_may_fill_the_widest_ring_and_no_more() {
+        let noise = Range::new(i64::MIN, i64::MAX - 5);
+        let window = Window::of_noisy(&Range::new(-2, 3), &noise).unwrap();
+        let least = i128::from(i64::MIN) - 2;
+        assert_eq!(window.lift(least as i64), least);
+        assert_eq!(window.lift(i64::MAX - 2), i128::from(i64::MAX - 2));
+        assert!(Window::of_noisy(&Range::new(-2, 4), &noise).is_none());
+    }
+}
