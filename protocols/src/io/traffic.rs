@@ -1,5 +1,6 @@
 //! What a protocol will send, worked out from public parameters.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::Site;
@@ -45,6 +46,18 @@ struct Phase {
     flows: Vec<Flow>,
     /// Its own rounds are counted, since it doesn't travel with the next phase.
     takes_rounds: bool,
+}
+
+impl Phase {
+    /// The flows of one stream share their envelopes.
+    fn envelopes(&self, frame: usize) -> u64 {
+        let mut streams = BTreeMap::<[Site; 2], usize>::new();
+        for flow in &self.flows {
+            *streams.entry([flow.from, flow.to]).or_default() += flow.bytes;
+        }
+        let envelopes = streams.values().map(|bytes| bytes.div_ceil(frame) as u64);
+        envelopes.sum()
+    }
 }
 
 /// Phases, each of which waits for the one before it.
@@ -131,9 +144,9 @@ impl Traffic {
         own.map(|flow| flow.bytes as u64).sum()
     }
 
-    /// An estimate, since neighbouring flows may share one.
+    /// An estimate, since neighbouring phases may share one.
     pub fn envelopes(&self, frame: usize) -> u64 {
-        self.flows().map(|flow| flow.frames(frame)).sum()
+        self.phases.iter().map(|phase| phase.envelopes(frame)).sum()
     }
 
     /// An estimate, since neighbouring phases overlap.
