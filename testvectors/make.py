@@ -14,6 +14,7 @@ import accounting
 import join
 import label_hash
 import lattice
+import pair_linkage
 import samplers
 import silent_ot
 import xor_shares
@@ -142,6 +143,7 @@ def main(folder: Path) -> None:
         "envelopes": [envelopes()],
         "label_hash": label_hash.vectors(),
         "silent_ot": silent_ot.vectors(digest),
+        "pair_linkage": pair_linkage.vectors(digest),
         "rings": [rings(bits) for bits in RINGS],
         "truncation": [truncation(bits, shift) for bits in RINGS for shift in (4, bits - 1)],
         "xor_shares": xor_shares.vectors(),

@@ -199,6 +199,30 @@ fn slots_are_uniform_and_every_run_has_its_own_digest() {
     assert!(counts.values().map(term).sum::<f64>() < 31.3);
 }
 
+/// No snapshot has an id twice. One that did could not be placed, stored or kept within a part's bound.
+#[test]
+fn repeated_ids_are_refused_and_none_is_dropped() {
+    for (cohorts, cause) in [
+        ([vec![7; 4], vec![1; 1]], "an id is stored several times"),
+        ([vec![1], vec![7; 2]], "a key is in a store twice"),
+        ([vec![1], vec![7; 300_000]], "too many ids in some bins"),
+    ] {
+        let case = Case {
+            sites: PAIR,
+            capacities: [4, cohorts[1].len().max(4)],
+            cohorts,
+        };
+        let network = Network {
+            sites: 2,
+            frame: FRAME,
+            seed: 1,
+            is_held_up: &|_, _, _| false,
+        };
+        let error = network.run(&|io| case.protocol(io)).err().unwrap();
+        assert!(error.to_string().contains(cause), "{error}");
+    }
+}
+
 /// Runs the small site alone on `stream`, as what the large site sent.
 fn replay(case: &Case, stream: &[u8]) -> Result<(Link, Memory)> {
     let mut runner = Runner::new(0, 2, FRAME);

@@ -105,3 +105,60 @@ impl Table<'_> {
         self.occupants[free.bin] = id;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::random::Random;
+    use crate::sets::known_answers::{self, array, size};
+
+    #[test]
+    fn ids_hash_to_their_known_answers() {
+        for case in known_answers::of("ids").as_array().unwrap() {
+            let (fingerprint, choices) = hash_id(
+                &array(&case["seed"]),
+                &array(&case["id"]),
+                size(&case["bins"]),
+            );
+            assert_eq!(fingerprint, array(&case["fingerprint"]));
+            assert_eq!(json!(choices), case["choices"]);
+        }
+    }
+
+    /// Hall's condition: every set of ids has at least as many bins.
+    fn has_a_placement(choices: &[Choices]) -> bool {
+        (0..1u32 << choices.len()).all(|set| {
+            let members = (0..choices.len()).filter(|id| set >> id & 1 == 1);
+            let bins = members
+                .flat_map(|id| choices[id])
+                .fold(0u32, |bins, bin| bins | 1 << bin);
+            bins.count_ones() >= set.count_ones()
+        })
+    }
+
+    #[test]
+    fn a_full_table_is_placed_whenever_it_can_be() {
+        const BINS: usize = 10;
+        let mut random = Random::new([1; 32]);
+        let mut failures = 0;
+        for _ in 0..500 {
+            let seed = random.array();
+            let choices =
+                Vec::from_iter((0..BINS as u8).map(|id| hash_id(&seed, &[id; 32], BINS).1));
+            let placed = place(&choices, BINS);
+            assert_eq!(placed.is_some(), has_a_placement(&choices));
+            let Some(mut occupants) = placed else {
+                failures += 1;
+                continue;
+            };
+            for (bin, &id) in (0..).zip(&occupants) {
+                assert!(choices[id as usize].contains(&bin));
+            }
+            occupants.sort_unstable();
+            assert!(occupants.into_iter().eq(0..BINS as u32));
+        }
+        assert!((50..450).contains(&failures));
+    }
+}

@@ -2,6 +2,8 @@
 
 mod cuckoo;
 mod ids;
+#[cfg(test)]
+mod known_answers;
 pub mod link;
 mod okvs;
 pub mod psi;

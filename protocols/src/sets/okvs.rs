@@ -183,3 +183,44 @@ fn solve(random: &mut Random, equations: &[Equation], bits: usize) -> Vec<u128> 
     }
     cells
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sets::known_answers::{self, array, bytes, size, wide};
+
+    #[test]
+    fn a_key_decodes_to_its_known_answer() {
+        let case = known_answers::of("store");
+        let shape = Shape {
+            keys: size(&case["keys"]),
+            bits: size(&case["bits"]),
+        };
+        let store = Okvs::decode(bytes(&case["message"]), shape).unwrap();
+        assert_eq!(store.get(&array::<20>(&case["key"])), wide(&case["value"]));
+        assert_eq!(store.encode(), bytes(&case["message"]));
+    }
+
+    #[test]
+    fn every_key_gives_its_value_at_any_width() {
+        let mut random = Random::new([1; 32]);
+        for (count, bits) in [(1, 1), (3, 64), (500, 65), (40_000, 92), (500, 128)] {
+            let keys = Vec::from_iter(0..count as u32);
+            let values = keys
+                .iter()
+                .map(|_| u128::from_le_bytes(random.array()) >> (128 - bits));
+            let values = Vec::from_iter(values);
+            let sent = Okvs::new(&mut random, &keys, &values, bits).unwrap();
+            let store = Okvs::decode(sent.encode().into(), Shape { keys: count, bits }).unwrap();
+            assert!(keys.iter().map(|key| store.get(key)).eq(values));
+        }
+    }
+
+    /// With zeros for values, only the free cells can make the table random.
+    #[test]
+    fn free_cells_are_random() {
+        let keys = Vec::from_iter(0..1000u32);
+        let store = Okvs::new(&mut Random::new([1; 32]), &keys, &[0; 1000], 64).unwrap();
+        assert!(!store.cells.contains(&0));
+    }
+}

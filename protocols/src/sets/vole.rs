@@ -108,3 +108,22 @@ fn entry(labels: &[Block]) -> Entry {
         t: combine(labels),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sets::known_answers::{self, wide};
+
+    #[test]
+    fn an_entry_has_its_known_answer() {
+        let case = known_answers::of("vole");
+        let [delta, u, k, t] = ["delta", "u", "k", "t"].map(|field| wide(&case[field]));
+        let block = |value: u128| Block::from_bytes(&value.to_le_bytes());
+        let sent = case["sent"].as_array().unwrap().iter();
+        let sent = Vec::from_iter(sent.map(|label| block(wide(label))));
+        let chosen = |(bit, &label): (usize, &Block)| label ^ block(delta).times(u >> bit & 1 == 1);
+        let received = entry(&Vec::from_iter(sent.iter().enumerate().map(chosen)));
+        assert_eq!([received.u, received.t, combine(&sent)], [u, t, k]);
+        assert_eq!(Delta::new(block(delta)).times(u), t ^ k);
+    }
+}

@@ -173,3 +173,39 @@ fn keys_of(step: &mut Step, bins: &Bins, part: &Part) -> Result<Vec<Key>> {
         keys.map(|(fingerprint, bin)| Key { fingerprint, bin }),
     ))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::sets::known_answers::{self, array, size, wide};
+
+    #[test]
+    fn the_prf_has_its_known_answer() {
+        let case = known_answers::of("output");
+        let key = Key {
+            fingerprint: array(&case["fingerprint"]),
+            bin: size(&case["bin"]) as u32,
+        };
+        let output = Outputs::new(&array(&case["seed"])).of(&key, wide(&case["secret"]));
+        assert_eq!(output, wide(&case["value"]));
+    }
+
+    #[test]
+    fn the_sizes_are_those_whose_chances_of_failure_were_worked_out() {
+        for case in known_answers::of("sizes").as_array().unwrap() {
+            let [small, large] = [0, 1].map(|at| size(&case["capacities"][at]));
+            let sizes = Sizes::new(small, large);
+            let found = json!({
+                "capacities": [small, large],
+                "bins": sizes.bins,
+                "parts": sizes.parts().count(),
+                "entries": sizes.parts().map(|part| part.entries).sum::<usize>(),
+                "bits": [sizes.slot_bits(), sizes.check_bits(), sizes.input_bits()],
+                "store_bytes": bytes(sizes).answers,
+            });
+            assert_eq!(&found, case);
+        }
+    }
+}

@@ -190,3 +190,35 @@ impl Spares {
         self.shares.write(blobs, stretch.places.start, &shares)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_spares_reach_any_occupied_bins_in_order() {
+        const BINS: usize = 11;
+        for pattern in 0..1u32 << BINS {
+            let is_occupied = |bin: &usize| pattern >> bin & 1 == 1;
+            let occupants =
+                Vec::from_iter((0..BINS).map(|bin| if is_occupied(&bin) { 0 } else { EMPTY }));
+            let routes = routes(&occupants);
+            let sizes = Sizes {
+                small: pattern.count_ones() as usize,
+                large: BINS,
+                bins: BINS,
+            };
+            let mut values = Vec::from_iter(0..BINS);
+            for stretch in stretches(sizes) {
+                let before = values.clone();
+                for (place, source) in stretch.places.clone().zip(stretch.sources()) {
+                    if routes[place] >> stretch.layer & 1 == 1 {
+                        values[place] = before[source];
+                    }
+                }
+            }
+            let delivered = (0..BINS).filter(is_occupied).map(|bin| values[bin]);
+            assert!(delivered.eq(0..sizes.small), "{pattern:b}");
+        }
+    }
+}
