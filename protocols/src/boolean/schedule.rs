@@ -103,10 +103,14 @@ impl Schedule {
     pub fn traffic(&self) -> Traffic {
         let mut traffic = Traffic::default();
         for wave in self.waves() {
+            // Nearly all of a task's pieces are of one length, and so send the same.
+            let pieces = Vec::from_iter(wave.iter().flatten());
+            let runs = pieces.chunk_by(|a, b| a.task == b.task && a.values.len() == b.values.len());
+            let runs = Vec::from_iter(runs);
             for round in 0..self.rounds(&wave) {
-                let pieces = || wave.iter().flatten();
                 traffic.phase(crossing(|sender| {
-                    pieces().map(|piece| self.bytes(piece, round, sender)).sum()
+                    let bytes = |run: &&[&Piece]| run.len() * self.bytes(run[0], round, sender);
+                    runs.iter().map(bytes).sum()
                 }));
             }
         }

@@ -33,6 +33,7 @@ use factoring::Factoring;
 use factors::Factors;
 use local::Local;
 use origins::Wanted;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use sharing::{Holdings, SharedFactors};
 use sheet::{Layout, Sheet};
@@ -67,7 +68,7 @@ pub struct Lattice {
 
 impl Engine for Lattice {
     fn plans(series: Series) -> Vec<Vec<Lattice>> {
-        let factorings = Factoring::all(series).into_iter();
+        let factorings = Factoring::all(series).into_par_iter();
         factorings
             .filter_map(|it| Lattice::plan(series, it))
             .collect()
