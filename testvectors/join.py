@@ -12,12 +12,14 @@ DIAGONAL = (0, 5, 10, 15)
 
 
 def pad(keys: list[bytes], slot: int) -> int:
-    """All of a slot's pad, with bit 0 lowest."""
-    block = bytearray(16)
-    for place, byte in zip(DIAGONAL, slot.to_bytes(4, "little"), strict=True):
-        block[place] = byte
-    blocks = (Cipher(algorithms.AES(key), modes.ECB()).encryptor().update(bytes(block)) for key in keys)
-    return int.from_bytes(b"".join(blocks), "little")
+    """All of a slot's pad, with bit 0 lowest. Each key has its offset after it."""
+    blocks = b""
+    for key in keys:
+        block = bytearray(key[16:])
+        for place, byte in zip(DIAGONAL, slot.to_bytes(4, "little"), strict=True):
+            block[place] ^= byte
+        blocks += Cipher(algorithms.AES(key[:16]), modes.ECB()).encryptor().update(bytes(block))
+    return int.from_bytes(blocks, "little")
 
 
 def case(keys: list[bytes], bits: range, slots: range) -> Json:
@@ -35,7 +37,7 @@ def case(keys: list[bytes], bits: range, slots: range) -> Json:
 def vectors() -> list[Json]:
     """One bit, a whole block, and bits of three blocks, at slots that fill each byte of the number."""
     rng = random.Random(16)
-    keys = [rng.randbytes(16) for _ in range(3)]
+    keys = [rng.randbytes(32) for _ in range(3)]
     return [
         case(keys, range(1), range(19)),
         case(keys, range(128, 256), range(254, 258)),

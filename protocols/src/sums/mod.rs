@@ -37,7 +37,7 @@ pub use description::{
     Anchor, Batch, Factor, Function, Gate, Joint, Product, Series, SiteFactor, Sums, Table,
 };
 pub use engine::{Engine, Inputs, Place};
-pub use join::join_pads;
+pub use join::{PadKey, join_pads};
 use serde::{Deserialize, Serialize};
 pub use totals::Totals;
 

@@ -1,7 +1,6 @@
 //! A small site's slots, joined to the rows of large ones.
 
-use weft_protocols::block::blocks;
-use weft_protocols::sums::{Place, Plan, join_pads};
+use weft_protocols::sums::{PadKey, Place, Plan, join_pads};
 
 use super::case::{Case, bytes_of};
 use super::examples::{descriptive, seeded_rows, some_slots, with_joints};
@@ -17,7 +16,7 @@ fn the_pads_have_their_known_answers() {
             let [start, end] = serde_json::from_value(case[field].clone()).unwrap();
             start..end
         };
-        let keys = Vec::from_iter(blocks(&bytes("keys")));
+        let keys: Vec<PadKey> = bytemuck::pod_collect_to_vec(&bytes("keys"));
         assert_eq!(
             join_pads(&keys, &range("bits"), range("slots")),
             bytes("pads")

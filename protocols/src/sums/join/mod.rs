@@ -7,5 +7,5 @@
 mod pads;
 mod records;
 
-pub use pads::{PadBits, PadStore, Pads, join_pads};
+pub use pads::{PadBits, PadKey, PadStore, Pads, join_pads};
 pub use records::Records;

@@ -3,20 +3,27 @@
 //! The site draws its keys afresh whenever a series starts. Each use of a pad has its own bits, which the plan fixes.
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
+use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 use weft_circuits::layered::Layered;
 use weft_circuits::{AES_BITS, AES_DIAGONAL, Builder, Party, Wire};
 
 use crate::bits::{BitReader, BitWriter};
 use crate::block::{Aes, Block};
-use crate::boolean::{Rounds, Schedule, Task, Work, evaluation};
+use crate::boolean::{Rounds, Schedule, Task, Work, built, evaluation};
 use crate::io::{Blob, Blobs, Flow, Io, Message, Resumable, Scope, Traffic};
 use crate::pair::{Demand, Transfers};
 use crate::{EVALUATOR, GARBLER, PAIR, Result, Site, party_of};
 
-const SLOT_BITS: usize = u32::BITS as usize;
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct PadKey {
+    key: Block,
+    /// It is added to each input. If all keys had the same inputs, one guess would be tried against them all.
+    offset: Block,
+}
 
 /// How many bits of each site's pads are given out so far.
 pub struct PadBits(Vec<usize>);
@@ -65,7 +72,7 @@ impl Pads {
 
     /// Without the set-up of transfers.
     pub fn traffic(&self) -> Traffic {
-        let shares = |(site, keys)| PAIR.map(|to| Flow::new(site, to, Vec::<Block>::length(keys)));
+        let shares = |(site, keys)| PAIR.map(|to| Flow::new(site, to, Vec::<PadKey>::length(keys)));
         let mut traffic = Traffic::default();
         traffic.prelude(self.dealers().into_iter().flat_map(shares));
         traffic.then(&self.schedule.traffic())
@@ -78,14 +85,15 @@ impl Pads {
             return Ok(());
         }
         io.step("draw keys", |step| {
-            let mut draw = |_| Block::from_bytes(&step.random.array());
-            let keys = Vec::from_iter((0..self.keys[me]).map(&mut draw));
-            let masks = Vec::from_iter((0..self.keys[me]).map(&mut draw));
+            let length = Vec::<PadKey>::length(self.keys[me]);
+            let keys = step.random.bytes(length);
             if party_of(me).is_none() {
-                let masked = keys.iter().zip(&masks).map(|(&key, &mask)| key ^ mask);
+                let masks = step.random.bytes(length);
+                let masked = keys.iter().zip(&masks).map(|(key, mask)| key ^ mask);
                 step.send(EVALUATOR, &Vec::from_iter(masked))?;
                 step.send(GARBLER, &masks)?;
             }
+            let keys: Vec<PadKey> = bytemuck::pod_collect_to_vec(&keys);
             store.keys(me).write(step.blobs, 0, &keys)
         })
     }
@@ -99,7 +107,7 @@ impl Pads {
         slots: &Blob<u32>,
     ) -> Resumable<()> {
         let dealers = self.dealers();
-        io.gather("accept keys", &dealers, |step, shares: Vec<Vec<Block>>| {
+        io.gather("accept keys", &dealers, |step, shares: Vec<Vec<PadKey>>| {
             let mut each = dealers.iter().zip(shares);
             each.try_for_each(|(&(site, _), shares)| store.keys(site).write(step.blobs, 0, &shares))
         })?;
@@ -159,7 +167,7 @@ impl PadStore {
     }
 
     /// The site's own, or a party's shares of a further site's.
-    fn keys(&self, site: Site) -> Blob<Block> {
+    fn keys(&self, site: Site) -> Blob<PadKey> {
         self.0.child(site).blob("keys")
     }
 
@@ -170,9 +178,10 @@ impl PadStore {
 }
 
 /// Some bits of the pads of some slots, one slot after another. `keys` must reach the last of those bits.
-pub fn join_pads(keys: &[Block], bits: &Range<usize>, slots: Range<usize>) -> Vec<u8> {
+pub fn join_pads(keys: &[PadKey], bits: &Range<usize>, slots: Range<usize>) -> Vec<u8> {
     let inputs = Vec::from_iter(slots.map(|slot| input_block(slot as u32)));
-    let encrypt = |&key| {
+    let encrypt = |&PadKey { key, offset }: &PadKey| {
+        let inputs = Vec::from_iter(inputs.iter().map(|&input| input ^ offset));
         let mut blocks = inputs.clone();
         Aes::new(key).encrypt(&inputs, &mut blocks);
         blocks
@@ -215,30 +224,31 @@ fn has_key(party: Party, site: Site) -> bool {
     site != party.other().index()
 }
 
-/// It takes milliseconds to build, so a process keeps it.
 fn circuit(anchor: Party, site: Site) -> Arc<Layered> {
-    static BUILT: [[OnceLock<Arc<Layered>>; 2]; 2] = [const { [const { OnceLock::new() }; 2] }; 2];
-    let is_further = party_of(site).is_none();
-    let build = || Layered::build(|builder| pad_block(builder, anchor, site)).into();
-    BUILT[anchor.index()][usize::from(is_further)]
-        .get_or_init(build)
-        .clone()
+    let holders = Party::BOTH.map(|party| has_key(party, site));
+    built::layered(&("pad", anchor.index(), holders), || {
+        Layered::build(|builder| pad_block(builder, anchor, site))
+    })
 }
 
-/// A party's inputs are its share of the key, if it has one, and at the anchor the slot.
+/// A party's inputs are its share of the [`PadKey`], if it has one, and at the anchor the slot.
 fn pad_block(builder: &mut Builder, anchor: Party, site: Site) -> Vec<Wire> {
     let mut key = [Wire::FALSE; AES_BITS];
-    for party in Party::BOTH.into_iter().filter(|&it| has_key(it, site)) {
-        for (bit, share) in key.iter_mut().zip(builder.inputs(party, AES_BITS)) {
-            *bit = builder.xor(*bit, share);
-        }
-    }
-    let slot = builder.inputs(anchor, SLOT_BITS);
     let mut block = [Wire::FALSE; AES_BITS];
-    for (place, byte) in AES_DIAGONAL.into_iter().zip(slot.chunks(8)) {
-        block[8 * place..][..8].copy_from_slice(byte);
+    for party in Party::BOTH.into_iter().filter(|&it| has_key(it, site)) {
+        add_inputs(builder, party, &mut key);
+        add_inputs(builder, party, &mut block);
+    }
+    for byte in AES_DIAGONAL {
+        add_inputs(builder, anchor, &mut block[8 * byte..][..8]);
     }
     builder.aes(&key, &block)
+}
+
+/// XORs the party's next inputs into some wires.
+fn add_inputs(builder: &mut Builder, party: Party, wires: &mut [Wire]) {
+    let inputs = builder.inputs(party, wires.len());
+    wires.copy_from_slice(&builder.xor_rows(wires, &inputs));
 }
 
 struct Encrypting<'a> {
