@@ -57,7 +57,7 @@ fn inner_product(seeds: &Seeds, widths: Widths, x: &[u64], y: &[i64]) -> Outcome
         digest = Digest::resume(&digest.suspend());
     }
     assert_eq!(ciphertext.len(), widths.bytes());
-    let digest = digest.finish(&first, &blinding, widths.ring());
+    let digest = digest.finish(&first, &blinding, digest_packing(widths.ring()));
     let encrypters_share = key.share(&digest_packing(widths.ring()).unpack(&digest).unwrap());
     Outcome {
         ciphertext,

@@ -2,6 +2,8 @@
 
 use std::num::Wrapping;
 
+use serde::{Deserialize, Serialize};
+
 use crate::bits::{BitReader, BitWriter};
 use crate::ring::Word;
 use crate::{Error, Result};
@@ -20,15 +22,33 @@ pub fn dot(fractions: &[Fraction], integers: &[i64]) -> Fraction {
 }
 
 /// How some fractions are sent: each is rounded to the nearest multiple of 2^−`bits`, and they lie end to end.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Packing {
     pub(super) values: usize,
-    pub(super) bits: usize,
+    bits: usize,
+    /// The lowest so many of those are sent.
+    sent_bits: usize,
 }
 
 impl Packing {
+    pub(super) fn new(values: usize, bits: usize) -> Packing {
+        Packing {
+            values,
+            bits,
+            sent_bits: bits,
+        }
+    }
+
+    /// Each fraction then comes modulo 2^−`bits`, and so does its product with an integer.
+    pub fn without_top(self, bits: usize) -> Packing {
+        Packing {
+            sent_bits: self.bits - bits,
+            ..self
+        }
+    }
+
     pub fn bytes(self) -> usize {
-        (self.values * self.bits).div_ceil(8)
+        (self.values * self.sent_bits).div_ceil(8)
     }
 
     pub(super) fn pack(self, fractions: impl Iterator<Item = Fraction>) -> Vec<u8> {
@@ -36,7 +56,7 @@ impl Packing {
         let half = Wrapping(1 << (dropped - 1));
         let mut writer = BitWriter::default();
         for fraction in fractions.take(self.values) {
-            ((fraction + half).0 >> dropped).write(&mut writer, self.bits);
+            ((fraction + half).0 >> dropped).write(&mut writer, self.sent_bits);
         }
         writer.finish()
     }
@@ -48,7 +68,7 @@ impl Packing {
         }
         let dropped = FRACTION_BITS - self.bits;
         let mut reader = BitReader::new(bytes);
-        let next = |_| Wrapping(u128::read(&mut reader, self.bits) << dropped);
+        let next = |_| Wrapping(u128::read(&mut reader, self.sent_bits) << dropped);
         let fractions = (0..self.values).map(next).collect();
         if reader.take(u8::BITS as usize) != 0 {
             return Err(Error::Peer("a lattice message has spare bits set"));

@@ -1,13 +1,12 @@
 //! The two messages, a block at a time, and each party's share.
 
-use super::fraction::{Fraction, dot};
+use super::fraction::{Fraction, Packing, dot};
 use super::modulus::{coefficients, fraction_of, of_plaintext, of_small};
 use super::residues::LANES;
 use super::sample;
 use super::transform::{Reduced, Spectrum};
-use super::widths::{Widths, digest_packing};
+use super::widths::Widths;
 use crate::random::Seed;
-use crate::ring::Ring;
 
 /// a_j, which serves block j of every column.
 pub struct PublicBlock {
@@ -103,10 +102,9 @@ impl Digest {
             .add_product(&public.transposed, &Spectrum::of_integers(values));
     }
 
-    /// Adds a₀ᵀ·r + e′, which hides the rest. `first` is a₀, and `ring` the widest of the ciphertexts that it meets.
-    pub fn finish(mut self, first: &PublicBlock, blinding: &Blinding, ring: Ring) -> Vec<u8> {
+    /// Adds a₀ᵀ·r + e′, which hides the rest. `first` is a₀, and `packing` a [`digest_packing`](super::digest_packing).
+    pub fn finish(mut self, first: &PublicBlock, blinding: &Blinding, packing: Packing) -> Vec<u8> {
         self.absorb(first, &blinding.first_block());
-        let packing = digest_packing(ring);
         packing.pack(
             with_errors(self.0, sample::errors(&blinding.0, 0, packing.values)).map(fraction_of),
         )

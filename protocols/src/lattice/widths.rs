@@ -32,10 +32,7 @@ pub fn largest_hashed_value(ring: Ring, length: usize) -> u64 {
 
 /// Of a digest that meets no ciphertext of a wider ring.
 pub fn digest_packing(ring: Ring) -> Packing {
-    Packing {
-        values: DEGREE,
-        bits: ring.bits() + DIGEST_EXTRA_BITS,
-    }
+    Packing::new(DEGREE, ring.bits() + DIGEST_EXTRA_BITS)
 }
 
 /// The public shape of a ciphertext.
@@ -67,24 +64,16 @@ impl Widths {
     /// Block j, from 1, has the N values from (j − 1)·N, or as many as are left.
     pub fn packing(self, block: usize) -> Packing {
         match block.checked_sub(1) {
-            None => Packing {
-                values: DEGREE,
-                bits: self.ring.bits() + FIRST_BLOCK_EXTRA_BITS,
-            },
-            Some(before) => Packing {
-                values: self.length.saturating_sub(before * DEGREE).min(DEGREE),
-                bits: self.bits,
-            },
+            None => Packing::new(DEGREE, self.ring.bits() + FIRST_BLOCK_EXTRA_BITS),
+            Some(before) => Packing::new(
+                self.length.saturating_sub(before * DEGREE).min(DEGREE),
+                self.bits,
+            ),
         }
     }
 
     /// Of all its blocks. Only the last can end within a byte.
     pub fn bytes(self) -> usize {
-        self.packing(0).bytes()
-            + Packing {
-                values: self.length,
-                bits: self.bits,
-            }
-            .bytes()
+        self.packing(0).bytes() + Packing::new(self.length, self.bits).bytes()
     }
 }

@@ -232,11 +232,12 @@ impl Crossing<'_> {
     fn send_digests(&self, step: &mut Step, digests: Vec<Hashing>) -> Result<()> {
         let blindings = self.blindings(step.blobs)?;
         let first = PublicBlock::new(self.public_seed, 0);
-        let finish = |Hashing {
-                          place,
-                          hashed,
-                          digest,
-                      }| digest.finish(&first, &blindings[place], hashed.ring);
+        let finish =
+            |Hashing {
+                 place,
+                 hashed,
+                 digest,
+             }| digest.finish(&first, &blindings[place], hashed.packing);
         let digests: Vec<Vec<u8>> = digests.into_par_iter().map(finish).collect();
         step.send(self.me.other().index(), &digests.concat())
     }
@@ -298,7 +299,7 @@ impl Crossing<'_> {
             &self.scope.blob("kept digests"),
             &mut sent,
             &sheet.digests,
-            Hashed::packing,
+            |hashed| hashed.packing,
         )?;
         sent.finish()?;
         let products = |(hashed, digest): (&Hashed, &Vec<Fraction>)| -> Vec<Fraction> {

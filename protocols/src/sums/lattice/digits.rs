@@ -35,10 +35,11 @@ impl Digit {
         }
     }
 
-    pub fn weight(self) -> u64 {
+    /// Its weight is 2 to this power, so its products need that many bits fewer.
+    pub fn shift(self) -> usize {
         match self {
-            Digit::Whole(_) => 1,
-            Digit::Part { bits, place } => 1 << (place * bits),
+            Digit::Whole(_) => 0,
+            Digit::Part { bits, place } => place * bits,
         }
     }
 

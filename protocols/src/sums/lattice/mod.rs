@@ -237,7 +237,7 @@ impl Lattice {
             .zip(shares.exact(blobs)?)
         {
             for term in &product.terms {
-                term.add(&mut sums, share.wrapping_mul(hashed.digit.weight()));
+                term.add(&mut sums, share << hashed.digit.shift());
             }
         }
         totals.set(blobs, &sums)

@@ -31,16 +31,9 @@ pub struct Encrypted {
 pub struct Hashed {
     pub column: Column,
     pub digit: Digit,
-    /// The widest of the ciphertexts that it meets.
-    pub ring: Ring,
+    pub packing: Packing,
     /// Those that this pass needs.
     pub products: Vec<InnerProduct>,
-}
-
-impl Hashed {
-    pub fn packing(&self) -> Packing {
-        digest_packing(self.ring)
-    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -115,7 +108,7 @@ impl Sheet {
 
     pub fn digest_bytes(&self, place: Place) -> usize {
         self.digests
-            .sent_bytes(place, |hashed| hashed.packing().bytes())
+            .sent_bytes(place, |hashed| hashed.packing.bytes())
     }
 }
 
@@ -131,6 +124,8 @@ struct HashedColumn {
     pairings: Vec<Directed>,
     digits: Vec<Digit>,
     widest_met: Ring,
+    /// The fewest top bits of a ciphertext's ring that a product with it doesn't need.
+    spare_bits: usize,
 }
 
 impl Layout {
@@ -180,6 +175,8 @@ impl Layout {
                 .iter()
                 .map(|directed| encrypted_rings[&directed.encrypted()])
                 .fold(ring, Ring::max);
+            let spare = |it: &Directed| encrypted_rings[&it.encrypted()].bits() - it.ring.bits();
+            let spare_bits = pairings.iter().map(spare).min().unwrap_or_default();
             let digits = Digit::all(expansion.column(number), ring, widest_met, slots);
             for directed in pairings {
                 let largest = largest_met.entry(directed.encrypted()).or_default();
@@ -191,6 +188,7 @@ impl Layout {
                     pairings: pairings.clone(),
                     digits,
                     widest_met,
+                    spare_bits,
                 },
             );
         }
@@ -239,13 +237,14 @@ impl Layout {
                 pairings,
                 digits,
                 widest_met,
+                spare_bits,
             } = &self.hashed[&number];
             for &digit in digits {
                 let products = pairings.iter().filter(is_needed).map(product).collect();
                 let hashed = Hashed {
                     column: expansion.column(number).clone(),
                     digit,
-                    ring: *widest_met,
+                    packing: digest_packing(*widest_met).without_top(spare_bits + digit.shift()),
                     products,
                 };
                 sheet.digests.push(hashed, expansion.is_kept(number));

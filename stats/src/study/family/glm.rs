@@ -35,7 +35,7 @@ pub trait Glm: Send + Sync {
     /// The outcome's levels, if `min_count` can suppress their counts.
     fn outcome_levels(&self) -> Option<CountedLevels>;
 
-    /// The variable that `read_exposure` reads, at its site, if it reads one.
+    /// The variable that `read_exposure` reads, at its site, if it reads one. If not, every outcome counts.
     fn exposure(&self) -> Option<&Variable>;
 
     fn read_exposure(&self) -> ReadExposure;

@@ -10,6 +10,11 @@ use super::schedule::Step;
 use super::table::{self, GREATEST_PART, LEFT_OUT_PART};
 use crate::query::MEAN_STEPS;
 
+const INCLUDED: Gate = Gate {
+    field: field::INCLUDED,
+    key: OPEN,
+};
+
 /// One number in a product.
 #[derive(Clone, Copy)]
 pub(super) enum Operand {
@@ -79,8 +84,8 @@ impl Design {
         }
         SiteFactor {
             gate: Some(Gate {
-                field: field::INCLUDED,
                 key: SHUT,
+                ..INCLUDED
             }),
             fields: vec![],
             offset: 1 - i64::from(LEFT_OUT_PART),
@@ -136,20 +141,35 @@ impl Design {
         }
     }
 
-    /// A product over the patients whose outcome counts: under one baseline, or under any. Every site has a say.
-    pub(super) fn observed(&self, operands: &[Operand], baseline: Option<usize>) -> Product {
-        let factor = |&site: &Site| {
-            let (field, key) = match baseline {
-                _ if site != self.baseline_site => (field::INCLUDED, OPEN),
-                Some(baseline) => (field::BASELINE, baseline as i32),
-                None => (field::OBSERVED, OPEN),
-            };
-            Factor::Site(site_factor(site, Gate { field, key }, operands))
+    /// Whether the site lets a patient's outcome count: under one baseline, or under any. Only an exposure can stop that
+    /// of a patient who is included.
+    fn counts_outcome(&self, site: Site, baseline: Option<usize>) -> Gate {
+        let (field, key) = match baseline {
+            _ if site != self.baseline_site || self.glm.exposure().is_none() => return INCLUDED,
+            Some(baseline) => (field::BASELINE, baseline as i32),
+            None => (field::OBSERVED, OPEN),
         };
+        Gate { field, key }
+    }
+
+    /// A product over the patients whose outcome counts. Every site has a say.
+    pub(super) fn observed(&self, operands: &[Operand], baseline: Option<usize>) -> Product {
+        let factor =
+            |&site: &Site| site_factor(site, self.counts_outcome(site, baseline), operands);
         Product {
             times: constant(operands),
-            factors: self.sites.iter().map(factor).collect(),
+            factors: self.sites.iter().map(factor).map(Factor::Site).collect(),
         }
+    }
+
+    /// The same, times a result of the table. That stands for the sites that only say who is included.
+    pub(super) fn observed_and_fitted(&self, operands: &[Operand], result: Factor) -> Product {
+        let mut product = self.observed(operands, None);
+        product.factors.retain(|factor| {
+            !matches!(factor, Factor::Site(it) if it.fields.is_empty() && it.gate == Some(INCLUDED))
+        });
+        product.factors.push(result);
+        product
     }
 
     /// A product with results of the table. Those are zero for a patient whom any site leaves out, so it needs only
@@ -159,11 +179,7 @@ impl Design {
         operands: &[Operand],
         results: impl IntoIterator<Item = Factor>,
     ) -> Product {
-        let included = Gate {
-            field: field::INCLUDED,
-            key: OPEN,
-        };
-        let factor = |&site: &Site| site_factor(site, included, operands);
+        let factor = |&site: &Site| site_factor(site, INCLUDED, operands);
         let mut factors: Vec<SiteFactor> = self.sites.iter().map(factor).collect();
         factors.retain(|factor| !factor.fields.is_empty());
         if factors.is_empty() {

@@ -53,7 +53,7 @@ impl Design {
                 )
             }
             StepSum::Outcomes => total(kind, vec![self.observed(&self.outcome(), None)]),
-            StepSum::SquaredResiduals => total(kind, self.squared_residuals()),
+            StepSum::SquaredResiduals => total(kind, self.squared_residuals(step)),
             StepSum::Weights => total(kind, vec![self.fitted(&[], [WEIGHT])]),
         }
     }
@@ -98,16 +98,15 @@ impl Design {
         Sensitivity::of_matrix(self.dimensions.parameters(), trace, self.change())
     }
 
-    /// Σ y² − 2·Σ y·μ + Σ μ².
-    fn squared_residuals(&self) -> Sum {
+    /// Σ y² − 2·Σ y·μ + Σ μ². In the first step μ is zero.
+    fn squared_residuals(&self, step: Step) -> Sum {
         let [outcome, unit] = self.outcome();
-        let mut cross = self.observed(&[outcome, unit, Operand::Constant(-2)], None);
-        cross.factors.push(MEAN);
-        vec![
-            self.observed(&[outcome, unit, outcome, unit], None),
-            cross,
-            self.fitted(&[], [MEAN, MEAN]),
-        ]
+        let mut sum = vec![self.observed(&[outcome, unit, outcome, unit], None)];
+        if !step.is_first() {
+            sum.push(self.observed_and_fitted(&[outcome, unit, Operand::Constant(-2)], MEAN));
+            sum.push(self.fitted(&[], [MEAN, MEAN]));
+        }
+        sum
     }
 
     /// What the loss of a record can do to a patient's score and information.

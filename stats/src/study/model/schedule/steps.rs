@@ -79,7 +79,7 @@ impl Step {
         Step::all().skip(SHARES.len() / 2)
     }
 
-    pub(super) fn is_first(self) -> bool {
+    pub fn is_first(self) -> bool {
         self.0 == 0
     }
 
