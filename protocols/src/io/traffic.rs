@@ -48,18 +48,6 @@ struct Phase {
     takes_rounds: bool,
 }
 
-impl Phase {
-    /// The flows of one stream share their envelopes.
-    fn envelopes(&self, frame: usize) -> u64 {
-        let mut streams = BTreeMap::<[Site; 2], usize>::new();
-        for flow in &self.flows {
-            *streams.entry([flow.from, flow.to]).or_default() += flow.bytes;
-        }
-        let envelopes = streams.values().map(|bytes| bytes.div_ceil(frame) as u64);
-        envelopes.sum()
-    }
-}
-
 /// Phases, each of which waits for the one before it.
 #[derive(Clone, Debug, Default)]
 pub struct Traffic {
@@ -144,9 +132,21 @@ impl Traffic {
         own.map(|flow| flow.bytes as u64).sum()
     }
 
-    /// An estimate, since neighbouring phases may share one.
+    /// An estimate. A stream's flows share their envelopes until its sender has had something to wait for.
     pub fn envelopes(&self, frame: usize) -> u64 {
-        self.phases.iter().map(|phase| phase.envelopes(frame)).sum()
+        let mut unsent = BTreeMap::<(Site, Site), usize>::new();
+        let mut sent = Vec::new();
+        for phase in &self.phases {
+            let flows = || phase.flows.iter().filter(|flow| flow.bytes > 0);
+            for flow in flows() {
+                *unsent.entry((flow.from, flow.to)).or_default() += flow.bytes;
+            }
+            let waits = |site: Site| flows().any(|flow| flow.to == site);
+            let ended = unsent.extract_if(.., |&(from, _), _| waits(from));
+            sent.extend(ended.map(|(_, bytes)| bytes));
+        }
+        let bursts = sent.into_iter().chain(unsent.into_values());
+        bursts.map(|bytes| bytes.div_ceil(frame) as u64).sum()
     }
 
     /// An estimate, since neighbouring phases overlap.
