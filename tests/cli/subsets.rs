@@ -189,6 +189,9 @@ fn what_needs_a_site_that_is_left_out_is_refused_by_name() {
         refused(sites.study(&study), parts);
     }
 
+    let by_position = json!(["1", PAIR, PAIR, [], [{"type": "count"}]]);
+    refused(sites.study(&by_position), &["bad_request", "an object"]);
+
     sites.amend(json!({"population": ["a", "c"]}));
     refused(
         sites.plan(&among(&PAIR, 50)),

@@ -51,6 +51,12 @@ impl Study {
 impl ResolvedStudy {
     /// Reads a study, and checks it against the charter.
     pub fn new(value: &Value, charter: &Charter) -> Result<ResolvedStudy> {
+        // serde would read a list by position, and `Charter::for_job` would then miss its `sites`.
+        require!(
+            value.is_object(),
+            BadRequest,
+            "a study is an object with `statistics`"
+        );
         let written: Study = typed(value)?;
         // No canonical form has either, so this refuses no stored release. Empty `breaks` would leave a number uncut.
         refuse_blanks(value, &["breaks"])?;
