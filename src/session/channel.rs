@@ -72,6 +72,8 @@ pub struct Established {
     pub transcript: Digest,
     /// This site's own, for the protocol's randomness.
     pub secret: Seed,
+    /// For each site, one that only it and this site know.
+    pub pair_secrets: Vec<Seed>,
 }
 
 /// This site itself is one of the peers.
@@ -82,6 +84,7 @@ struct Peer {
     hello: Option<Hello>,
     outgoing: Direction,
     incoming: Direction,
+    pair_secret: Seed,
     sent: u64,
     received: u64,
     transcript: Option<Digest>,
@@ -136,6 +139,7 @@ impl Channels {
             hello: (name == identity.name).then_some(own),
             outgoing: Direction::default(),
             incoming: Direction::default(),
+            pair_secret: Seed::default(),
             sent: 0,
             received: 0,
             transcript: None,
@@ -163,6 +167,7 @@ impl Channels {
             epochs: self.hellos()?.iter().map(|hello| hello.epoch).collect(),
             transcript,
             secret: hash("weft session secret", &[&self.secret, &transcript]),
+            pair_secrets: self.peers.iter().map(|peer| peer.pair_secret).collect(),
         })
     }
 
@@ -395,6 +400,7 @@ impl Channels {
         peer.hello = Some(hello);
         peer.outgoing = direction(self.own, hello);
         peer.incoming = direction(hello, self.own);
+        peer.pair_secret = hash("weft pair secret", &[shared.as_bytes()]);
         Ok(())
     }
 

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use weft_protocols::io::{Blobs, Io, Resumable};
-use weft_protocols::random::Random;
+use weft_protocols::random::{Random, Seed};
 use weft_stats::charter::Charter;
 use weft_stats::key::Digest;
 
@@ -69,4 +69,6 @@ pub struct Context<'a> {
     pub epochs: &'a [Digest],
     /// Of the handshake: the same at all sites, and in no other session.
     pub transcript: &'a Digest,
+    /// For each other site, from the handshake: one that only it and this site know.
+    pub pair_secrets: &'a [Seed],
 }

@@ -126,6 +126,7 @@ impl Live {
             epochs,
             transcript,
             secret,
+            pair_secrets,
         }) = self.channels.established()
         else {
             return Ok(None);
@@ -137,6 +138,7 @@ impl Live {
             session,
             epochs: &epochs,
             transcript: &transcript,
+            pair_secrets: &pair_secrets,
         };
         match self
             .runner

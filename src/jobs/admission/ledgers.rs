@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use weft_protocols::io::{Io, Resumable};
-use weft_protocols::random::hash;
+use weft_protocols::random::{Seed, hash};
 use weft_protocols::{Error, Result, Site};
 use weft_stats::charter::Charter;
 use weft_stats::key::{Digest, PublicKey};
@@ -38,18 +38,23 @@ fn concatenated(ids: &BTreeSet<Digest>) -> Vec<u8> {
     ids.iter().flatten().copied().collect()
 }
 
-/// For each site, of the debits that this one shares with it.
+/// For each site, of the debits that this one shares with it. Every site sees them all, so each is keyed by a secret of
+/// its two. Otherwise a site could test guesses at the studies that it was left out of.
 pub fn summaries(context: &Context, charter: &Charter, me: Site) -> Result<Vec<Summary>> {
     let mut shared = shared_debits(context, charter)?;
     // The others have no use for a summary of the whole ledger.
     shared[me].clear();
-    let summary = |ids| {
+    let summary = |(ids, secret): (&BTreeSet<Digest>, &Seed)| {
         hash(
             "weft shared debits",
-            &[context.transcript, &concatenated(ids)],
+            &[secret, context.transcript, &concatenated(ids)],
         )
     };
-    Ok(shared.iter().map(summary).collect())
+    Ok(shared
+        .iter()
+        .zip(context.pair_secrets)
+        .map(summary)
+        .collect())
 }
 
 /// Sends each of `peers` the ids of the debits that the two share, and then the debits that it lacks.
