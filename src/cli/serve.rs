@@ -2,6 +2,8 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
+use weft_protocols::ot::forget_expansions;
+
 use super::options::HomeOption;
 use super::terminal::{print, widen_pipes};
 use crate::error::{Error, Result, error};
@@ -72,7 +74,12 @@ impl Options {
             }
             // Requests are mostly of one size, so a little more than the last saves growing the buffer.
             expected_bytes = (request.len() + request.len() / 16).min(2 * DEFAULT_MAX_BYTES);
-            print_line(self.reply::<J>(&request).json)?;
+            let reply = self.reply::<J>(&request);
+            if reply.failed {
+                // Its session may have expired, or been cancelled by another process.
+                forget_expansions();
+            }
+            print_line(reply.json)?;
         }
     }
 
