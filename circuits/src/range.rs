@@ -5,7 +5,7 @@ use num_traits::{One, Signed, Zero};
 use serde::{Deserialize, Serialize};
 
 /// How an integer is laid out in bits, least significant first. If signed, the top bit weighs negative.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Format {
     pub bits: usize,
     pub signed: bool,
@@ -18,6 +18,16 @@ impl Format {
         Format {
             bits,
             signed: false,
+        }
+    }
+
+    /// The largest absolute value, for a format of up to 64 bits.
+    pub fn magnitude(self) -> u64 {
+        let all_ones = u64::MAX >> (u64::BITS as usize - self.bits);
+        if self.signed {
+            all_ones / 2 + 1
+        } else {
+            all_ones
         }
     }
 

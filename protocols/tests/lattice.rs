@@ -8,8 +8,8 @@ use serde_json::Value;
 use weft_circuits::Party;
 use weft_protocols::Error;
 use weft_protocols::lattice::{
-    Blinding, DEGREE, Digest, Fraction, Key, PublicBlock, Rounded, Widths, digest_packing, dot,
-    largest_hashed_value,
+    Blinding, DEGREE, Digest, Fraction, Key, PublicBlock, Rounded, Stride, Widths, digest_packing,
+    dot, dot_shifted, largest_hashed_value,
 };
 use weft_protocols::random::Seed;
 use weft_protocols::ring::Ring;
@@ -58,7 +58,7 @@ fn inner_product(seeds: &Seeds, widths: Widths, x: &[u64], y: &[i64]) -> Outcome
     }
     assert_eq!(ciphertext.len(), widths.bytes());
     let digest = digest.finish(&first, &blinding, digest_packing(widths.ring()));
-    let encrypters_share = key.share(&digest_packing(widths.ring()).unpack(&digest).unwrap());
+    let encrypters_share = key.share(&digest_packing(widths.ring()).unpack(&digest).unwrap(), 0);
     Outcome {
         ciphertext,
         digest,
@@ -163,6 +163,51 @@ fn products_are_exact_at_both_ends_of_every_ring() {
             assert_eq!(
                 opened(outcome.hashers_share, outcome.encrypters_share, ring),
                 wanted
+            );
+        }
+    }
+}
+
+/// Every value is as large as it can be, and the last block is not full.
+#[test]
+fn each_column_of_a_digest_gives_its_own_product() {
+    const SLOTS: usize = 2500;
+    let seeds = Seeds::numbered(1);
+    let mut random = support::random(2);
+    for (stride, bits) in Stride::all().zip([64, 14, 64, 40, 1, 53, 64]) {
+        let ring = Ring::new(bits);
+        let length = stride.length(SLOTS);
+        let largest = largest_hashed_value(ring, length) as i64;
+        let widths = Widths::new(ring, length, largest as u64);
+        let x = Vec::from_iter((0..SLOTS).map(|_| u64::from_le_bytes(random.array())));
+        let mut column = |_| {
+            let signs = random.bytes(SLOTS).into_iter();
+            Vec::from_iter(signs.map(|sign| if sign < 200 { largest } else { -largest }))
+        };
+        let columns = Vec::from_iter((0..stride.columns()).map(&mut column));
+
+        let key = Key::new(seeds.key);
+        let blinding = Blinding::new(seeds.blinding);
+        let public = |block| PublicBlock::new(&seeds.public, block);
+        let encrypted = |block, values: &[u64]| {
+            let sent = key.encrypt(&public(block), widths, values);
+            widths.packing(block).unpack(&sent).unwrap()
+        };
+        let mut blocks = vec![(encrypted(0, &[]), blinding.first_block())];
+        let mut digest = Digest::default();
+        for (block, start) in (1..).zip((0..SLOTS).step_by(stride.slots())) {
+            let slots = start..SLOTS.min(start + stride.slots());
+            let y = stride.interleave(&Vec::from_iter(columns.iter().map(|it| &it[slots.clone()])));
+            digest.absorb(&public(block), &y);
+            blocks.push((encrypted(block, &stride.interleave(&[&x[slots]])), y));
+        }
+        let digest = digest.finish(&public(0), &blinding, digest_packing(ring));
+        let digest = digest_packing(ring).unpack(&digest).unwrap();
+        for (at, y) in columns.iter().enumerate() {
+            let hashers = blocks.iter().map(|(b, y)| dot_shifted(b, y, at)).sum();
+            assert_eq!(
+                opened(key.share(&digest, at), hashers, ring),
+                in_the_clear(&x, y, ring)
             );
         }
     }

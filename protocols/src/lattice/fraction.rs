@@ -21,6 +21,12 @@ pub fn dot(fractions: &[Fraction], integers: &[i64]) -> Fraction {
     fractions.iter().zip(integers).map(product).sum()
 }
 
+/// ⟨X^`shift`·f, y⟩ for two blocks. The coefficients that pass X^N come round negated.
+pub fn dot_shifted(fractions: &[Fraction], integers: &[i64], shift: usize) -> Fraction {
+    let (moved, wrapped) = fractions.split_at(fractions.len() - shift);
+    dot(moved, &integers[shift..]) - dot(wrapped, integers)
+}
+
 /// How some fractions are sent: each is rounded to the nearest multiple of 2^−`bits`, and they lie end to end.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Packing {

@@ -66,9 +66,11 @@ impl Key {
         packing.pack(pads.zip(values).map(encrypt))
     }
 
-    /// −⟨s, d⟩. The other party's share is the sum of [`dot`] over the blocks of the ciphertext and its column.
-    pub fn share(&self, digest: &[Fraction]) -> Fraction {
-        -dot(digest, &self.secret)
+    /// −⟨X^c·s, d⟩, for the digest's column c. The other party's share is the sum of
+    /// [`dot_shifted`](super::dot_shifted) over the blocks of the ciphertext and of what it hashed.
+    pub fn share(&self, digest: &[Fraction], column: usize) -> Fraction {
+        let (moved, wrapped) = self.secret.split_at(self.secret.len() - column);
+        dot(digest, wrapped) - dot(&digest[column..], moved)
     }
 }
 

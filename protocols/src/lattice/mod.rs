@@ -18,11 +18,13 @@ mod modulus;
 mod residues;
 mod rounding;
 mod sample;
+mod stride;
 mod transform;
 mod widths;
 
-pub use fraction::{Fraction, Packing, dot};
+pub use fraction::{Fraction, Packing, dot, dot_shifted};
 pub use inner_product::{Blinding, Digest, Key, PublicBlock};
 pub use residues::DEGREE;
 pub use rounding::Rounded;
+pub use stride::Stride;
 pub use widths::{MAX_LENGTH, Widths, digest_packing, largest_hashed_value};

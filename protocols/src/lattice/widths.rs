@@ -9,6 +9,8 @@
 //! | Rounding block 0 to t + 16 bits, against ‖r‖₁ ≤ 2^12 | Δ/32 |
 //! | Errors of at most 21, and 1 from each floor, for Y·2^t ≤ 2^90 | Below Δ/32 |
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::fraction::Packing;
@@ -63,12 +65,17 @@ impl Widths {
 
     /// Block j, from 1, has the N values from (j − 1)·N, or as many as are left.
     pub fn packing(self, block: usize) -> Packing {
-        match block.checked_sub(1) {
+        self.packing_of(block..block + 1)
+    }
+
+    /// Of block 0 alone, or of some later blocks end to end.
+    pub fn packing_of(self, blocks: Range<usize>) -> Packing {
+        match blocks.start.checked_sub(1) {
             None => Packing::new(DEGREE, self.ring.bits() + FIRST_BLOCK_EXTRA_BITS),
-            Some(before) => Packing::new(
-                self.length.saturating_sub(before * DEGREE).min(DEGREE),
-                self.bits,
-            ),
+            Some(before) => {
+                let left = self.length.saturating_sub(before * DEGREE);
+                Packing::new(left.min(blocks.len() * DEGREE), self.bits)
+            }
         }
     }
 

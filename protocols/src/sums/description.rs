@@ -68,7 +68,7 @@ pub enum Factor {
 
 /// A number that one site works out from its own row for a slot: the product of `fields` less `offset`, or zero if the
 /// row doesn't pass the gate.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SiteFactor {
     pub site: Site,
     pub gate: Option<Gate>,
@@ -78,7 +78,7 @@ pub struct SiteFactor {
 }
 
 /// A row passes if its `field` equals `key`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Gate {
     pub field: usize,
     /// Negative only in a joint's term.

@@ -38,6 +38,7 @@ pub use description::{
 };
 pub use engine::{Engine, Inputs, Place};
 pub use join::{PadKey, join_pads};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 pub use totals::Totals;
 
@@ -55,11 +56,11 @@ macro_rules! engines {
         impl Plan {
             /// For each way in which an engine takes the series, a plan for each pass.
             pub fn by_every_engine(series: Series) -> Vec<Vec<Plan>> {
-                let mut plans = Vec::new();
-                $(for passes in <$engine>::plans(series) {
-                    plans.push(passes.into_iter().map(Plan::$name).collect());
-                })+
-                plans
+                let engines: &[fn(Series) -> Vec<Vec<Plan>>] = &[$(|series| {
+                    let plans = <$engine>::plans(series).into_iter();
+                    plans.map(|passes| passes.into_iter().map(Plan::$name).collect()).collect()
+                }),+];
+                engines.par_iter().flat_map_iter(|plans| plans(series)).collect()
             }
 
             pub fn engine(&self) -> &dyn Engine {

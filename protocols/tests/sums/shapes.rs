@@ -93,7 +93,34 @@ fn wide_table(bins: i32, slots: usize) -> Case {
 
 #[test]
 fn a_table_with_more_digests_than_go_together() {
-    wide_table(530, 1500).check_every_engine(1 << 20);
+    let cells =
+        (0..530).flat_map(|bin| (0..600).skip(bin % 2).step_by(2).map(move |key| [key, bin]));
+    let cells = cells.map(|[key, bin]| vec![level(0, key), level(1, bin)]);
+    let mut case = wide_table(530, 600);
+    for (row, key) in case.rows[0].iter_mut().zip(0..) {
+        row[LEVEL] = key;
+    }
+    case.sums.batches = vec![batch_of(12, cells)];
+    let plan = case.plans().remove(1);
+    case.check(
+        plan.engine(),
+        plan.engine().demand(Place::First).sources(),
+        1 << 20,
+    );
+}
+
+#[test]
+fn many_columns_against_few_share_their_digests() {
+    let mut case = wide_table(530, 5001);
+    // Wider rings and values, and a joint's shares, go into the same digests as the bits.
+    let with_more = with_joints(2, &[0, 1], 1).sums;
+    case.sums.joints = with_more.joints;
+    case.sums.batches.extend(with_more.batches);
+    for case in [wide_table(530, 5001), case] {
+        case.check_every_engine(1 << 18);
+    }
+    // One digest for each bin would take 13 KB.
+    assert!(bytes_of(&Plan::new(&wide_table(5000, 20_000).sums)) < 5000 * 2000);
 }
 
 #[test]

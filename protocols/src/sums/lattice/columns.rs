@@ -7,29 +7,11 @@ use serde::{Deserialize, Serialize};
 use crate::sums::description::SiteFactor;
 
 /// For each slot, the product of a party's own factor and of its additive shares of some others, modulo 2^64.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Column {
     pub own: Option<SiteFactor>,
     /// Numbers of shared factors, in order.
     pub shared: Vec<usize>,
-}
-
-impl Column {
-    /// Whether it has no factor at all.
-    pub fn is_one(&self) -> bool {
-        *self == Column::default()
-    }
-
-    /// The largest that a value can be. None for shares, which fill their ring.
-    pub fn magnitude(&self) -> Option<u64> {
-        let format = self.own.as_ref().filter(|_| self.shared.is_empty())?.format;
-        let all_ones = u64::MAX >> (u64::BITS as usize - format.bits);
-        Some(if format.signed {
-            all_ones / 2 + 1
-        } else {
-            all_ones
-        })
-    }
 }
 
 pub struct BlockOfFactors {

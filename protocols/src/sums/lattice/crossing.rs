@@ -10,10 +10,12 @@ use weft_circuits::Party;
 
 use super::columns::BlockOfFactors;
 use super::factors::Factors;
-use super::sheet::{Encrypted, Hashed, Messages, Sheet};
+use super::sheet::{Digested, Encrypted, InnerProduct, Messages, Sheet};
 use crate::Result;
 use crate::io::{Blob, Blobs, Chunks, Flow, Io, Reader, Resumable, Scope, Step};
-use crate::lattice::{Blinding, DEGREE, Digest, Fraction, Key, Packing, PublicBlock, Rounded, dot};
+use crate::lattice::{
+    Blinding, DEGREE, Digest, Fraction, Key, Packing, PublicBlock, Rounded, dot_shifted,
+};
 use crate::random::{Seed, hash};
 use crate::sums::engine::Place;
 
@@ -174,17 +176,23 @@ impl Crossing<'_> {
         let encrypted = Vec::from_iter(self.own().ciphertexts.sent(self.place));
         let mut digests = self.resume_digests(step.blobs, blocks.start)?;
         for block in blocks.clone() {
-            let public = PublicBlock::new(self.public_seed, block);
             let factors = self.read_block(step.blobs, block)?;
-            let encrypt = |&(at, Encrypted { column, widths }): &(usize, &Encrypted)| {
-                let values = factors
-                    .as_ref()
-                    .map_or_else(Vec::new, |factors| factors.values(column));
-                keys[at].encrypt(&public, *widths, &values)
+            let factors = factors.as_ref();
+            let publics = self.public_blocks(block, factors);
+            let encrypt = |&(at, encrypted): &(usize, &Encrypted)| {
+                self.encrypt(&keys[at], encrypted, factors, publics.of(self.me))
             };
-            let absorb = |Hashing { hashed, digest, .. }: &mut Hashing| {
-                if let Some(factors) = &factors {
-                    digest.absorb(&public, &hashed.digit.of(factors.values(&hashed.column)));
+            let absorb = |Hashing {
+                              digested, digest, ..
+                          }: &mut Hashing| {
+                let stride = self.peers().stride;
+                let blocks = factors.map(|factors| digested.blocks(stride, factors));
+                for (public, values) in publics
+                    .of(self.me.other())
+                    .iter()
+                    .zip(blocks.iter().flatten())
+                {
+                    digest.absorb(public, values);
                 }
             };
             let (ciphertexts, ()) = rayon::join(
@@ -200,6 +208,43 @@ impl Crossing<'_> {
         }
     }
 
+    /// The a_j for a block of slots.
+    fn public_blocks(&self, block: usize, factors: Option<&BlockOfFactors>) -> PublicBlocks {
+        let slots = factors.map_or(1, |factors| factors.slots);
+        let [first, second] = self.sheets.each_ref().map(|sheet| {
+            let start = sheet.polynomials(block).start;
+            start..start + slots.div_ceil(sheet.stride.slots())
+        });
+        let make = |indices: Range<usize>| {
+            let each = indices.into_par_iter();
+            each.map(|index| PublicBlock::new(self.public_seed, index))
+                .collect()
+        };
+        PublicBlocks {
+            second: (second != first).then(|| make(second)),
+            first: make(first),
+        }
+    }
+
+    /// A block of slots of one column. Block 0 has no factors.
+    fn encrypt(
+        &self,
+        key: &Key,
+        Encrypted { column, widths }: &Encrypted,
+        factors: Option<&BlockOfFactors>,
+        publics: &[PublicBlock],
+    ) -> Vec<u8> {
+        let Some(factors) = factors else {
+            return key.encrypt(&publics[0], *widths, &[]);
+        };
+        let stride = self.own().stride;
+        let values = factors.values(column);
+        let blocks = publics.par_iter().zip(values.par_chunks(stride.slots()));
+        let encrypt =
+            |(public, values)| key.encrypt(public, *widths, &stride.interleave(&[values]));
+        blocks.map(encrypt).collect::<Vec<_>>().concat()
+    }
+
     fn unfinished(&self) -> Blob<[u32; 4]> {
         self.scope.blob("unfinished digests").with_width(DEGREE)
     }
@@ -207,14 +252,14 @@ impl Crossing<'_> {
     /// As they were before this block.
     fn resume_digests(&self, blobs: &mut dyn Blobs, block: usize) -> Result<Vec<Hashing<'_>>> {
         let mut digests = Vec::new();
-        for (record, (place, hashed)) in self.peers().digests.sent(self.place).enumerate() {
+        for (record, (place, digested)) in self.peers().digests.sent(self.place).enumerate() {
             let digest = match block {
                 0 => Digest::default(),
                 _ => Digest::resume(&self.unfinished().read(blobs, record..record + 1)?),
             };
             digests.push(Hashing {
                 place,
-                hashed,
+                digested,
                 digest,
             });
         }
@@ -232,12 +277,10 @@ impl Crossing<'_> {
     fn send_digests(&self, step: &mut Step, digests: Vec<Hashing>) -> Result<()> {
         let blindings = self.blindings(step.blobs)?;
         let first = PublicBlock::new(self.public_seed, 0);
-        let finish =
-            |Hashing {
-                 place,
-                 hashed,
-                 digest,
-             }| digest.finish(&first, &blindings[place], hashed.packing);
+        let finish = |it: Hashing| {
+            it.digest
+                .finish(&first, &blindings[it.place], it.digested.packing)
+        };
         let digests: Vec<Vec<u8>> = digests.into_par_iter().map(finish).collect();
         step.send(self.me.other().index(), &digests.concat())
     }
@@ -260,26 +303,22 @@ impl Crossing<'_> {
         let mut sent = Reader::new(sent);
         for block in blocks {
             let kept = self.scope.child("kept blocks").blob(block);
-            let packing = |encrypted: &Encrypted| encrypted.widths.packing(block);
+            let packing = |encrypted: &Encrypted| sheet.packing(encrypted, block);
             let ciphertexts = self.unpack(blobs, &kept, &mut sent, &sheet.ciphertexts, packing)?;
             let factors = self.read_block(blobs, block)?;
-            let products = |(hashed, blinding): (&Hashed, &Blinding)| -> Vec<Fraction> {
-                let values = match &factors {
-                    None => blinding.first_block(),
-                    Some(factors) => hashed.digit.of(factors.values(&hashed.column)),
+            let products = |(digested, blinding): (&Digested, &Blinding)| -> Vec<Fraction> {
+                let hashed = match &factors {
+                    None => vec![blinding.first_block()],
+                    Some(factors) => digested.blocks(sheet.stride, factors),
                 };
-                hashed
-                    .products
-                    .iter()
-                    .map(|product| dot(&ciphertexts[product.ciphertext], &values))
-                    .collect()
+                let product = |(column, product): (usize, &InnerProduct)| {
+                    let blocks = ciphertexts[product.ciphertext].chunks(DEGREE).zip(&hashed);
+                    blocks.map(|(b, y)| dot_shifted(b, y, column)).sum()
+                };
+                digested.products().map(product).collect()
             };
-            let needed = sheet
-                .digests
-                .all
-                .par_iter()
-                .zip(&blindings)
-                .filter(|(hashed, _)| !hashed.products.is_empty());
+            let digests = sheet.digests.all.par_iter().zip(&blindings);
+            let needed = digests.filter(|(digested, _)| digested.products().next().is_some());
             let parts: Vec<Fraction> = needed.flat_map_iter(products).collect();
             for (share, part) in shares.iter_mut().zip(parts) {
                 *share += part;
@@ -299,15 +338,14 @@ impl Crossing<'_> {
             &self.scope.blob("kept digests"),
             &mut sent,
             &sheet.digests,
-            |hashed| hashed.packing,
+            |digested| digested.packing,
         )?;
         sent.finish()?;
-        let products = |(hashed, digest): (&Hashed, &Vec<Fraction>)| -> Vec<Fraction> {
-            hashed
-                .products
-                .iter()
-                .map(|product| keys[product.ciphertext].share(digest))
-                .collect()
+        let products = |(digested, digest): (&Digested, &Vec<Fraction>)| -> Vec<Fraction> {
+            let share = |(column, product): (usize, &InnerProduct)| {
+                keys[product.ciphertext].share(digest, column)
+            };
+            digested.products().map(share).collect()
         };
         Ok(sheet
             .digests
@@ -372,10 +410,26 @@ struct Schedule {
     lag: usize,
 }
 
+/// By the party that encrypts. The second's are the first's unless their strides differ.
+struct PublicBlocks {
+    first: Vec<PublicBlock>,
+    second: Option<Vec<PublicBlock>>,
+}
+
+impl PublicBlocks {
+    fn of(&self, encrypter: Party) -> &[PublicBlock] {
+        let second = self
+            .second
+            .as_ref()
+            .filter(|_| encrypter == Party::Evaluator);
+        second.unwrap_or(&self.first)
+    }
+}
+
 /// A digest that is being made.
 struct Hashing<'a> {
     /// In its sheet.
     place: usize,
-    hashed: &'a Hashed,
+    digested: &'a Digested,
     digest: Digest,
 }

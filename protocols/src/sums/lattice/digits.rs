@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::columns::Column;
 use crate::lattice::largest_hashed_value;
 use crate::ring::Ring;
 
@@ -15,17 +14,22 @@ pub enum Digit {
 }
 
 impl Digit {
-    /// The fewest that give a column modulo `ring`, against ciphertexts whose widest ring is `met`.
-    pub fn all(column: &Column, ring: Ring, met: Ring, slots: usize) -> Vec<Digit> {
-        let largest = largest_hashed_value(met, slots);
-        if let Some(magnitude) = column.magnitude().filter(|&magnitude| magnitude <= largest) {
-            return vec![Digit::Whole(magnitude)];
-        }
-        let count = ring.bits().div_ceil(largest.ilog2() as usize + 1);
+    /// The fewest that give a column modulo `ring`, against ciphertexts of this `length` whose widest ring is `met`.
+    /// A column with no `magnitude` fills its ring.
+    pub fn all(
+        magnitude: Option<u64>,
+        ring: Ring,
+        met: Ring,
+        length: usize,
+    ) -> impl ExactSizeIterator<Item = Digit> + Clone {
+        let largest = largest_hashed_value(met, length);
+        let whole = magnitude.filter(|&magnitude| magnitude <= largest);
+        let count = match whole {
+            Some(_) => 1,
+            None => ring.bits().div_ceil(largest.ilog2() as usize + 1),
+        };
         let bits = ring.bits().div_ceil(count);
-        (0..count)
-            .map(|place| Digit::Part { bits, place })
-            .collect()
+        (0..count).map(move |place| whole.map_or(Digit::Part { bits, place }, Digit::Whole))
     }
 
     pub fn magnitude(self) -> u64 {

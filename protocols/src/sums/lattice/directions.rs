@@ -4,8 +4,7 @@
 //! its part of the two messages is least. At first a message is shared out among all its column's pairings, and then
 //! among those that took it.
 
-use std::collections::BTreeSet;
-
+use rayon::prelude::*;
 use weft_circuits::Party;
 
 use super::digits::Digit;
@@ -18,6 +17,8 @@ const REVISIONS: usize = 2;
 
 #[derive(Clone, Copy)]
 pub struct Directed {
+    /// Of the pairing.
+    pub number: usize,
     pub pairing: Pairing,
     pub ring: Ring,
     pub encrypter: Party,
@@ -74,28 +75,31 @@ impl Sharers {
     }
 }
 
-pub fn choose(expansion: &Expansion, slots: usize) -> Vec<Directed> {
-    let sendings = sendings(expansion);
+/// `sendings` has, for each column, how often a message of it would be sent.
+pub fn choose(expansion: &Expansion, sendings: &[usize], slots: usize) -> Vec<Directed> {
     let offer = |directed: Directed| {
         let ring = directed.ring;
-        let digits = Digit::all(expansion.column(directed.hashed()), ring, ring, slots);
+        let digits = Digit::all(expansion.magnitude(directed.hashed()), ring, ring, slots);
+        let magnitude = digits.clone().next().map_or(1, Digit::magnitude);
         Offer {
             directed,
             ciphertext_bytes: sendings[directed.encrypted()]
-                * Widths::new(ring, slots, digits[0].magnitude()).bytes(),
+                * Widths::new(ring, slots, magnitude).bytes(),
             digest_bytes: sendings[directed.hashed()] * digits.len() * digest_packing(ring).bytes(),
         }
     };
-    let both_ways = |(&pairing, &ring)| {
+    let both_ways = |(number, &pairing)| {
         Party::BOTH.map(|encrypter| {
             offer(Directed {
+                number,
                 pairing,
-                ring,
+                ring: expansion.rings[number],
                 encrypter,
             })
         })
     };
-    let offers = Vec::from_iter(expansion.pairings.iter().map(both_ways));
+    let pairings = expansion.pairings.items.par_iter().enumerate();
+    let offers: Vec<_> = pairings.map(both_ways).collect();
 
     let mut sharers = Sharers::count(expansion.columns(), offers.iter().flatten());
     for _ in 0..REVISIONS {
@@ -108,19 +112,4 @@ pub fn choose(expansion: &Expansion, slots: usize) -> Vec<Directed> {
         .iter()
         .map(|offers| sharers.cheaper(offers).directed)
         .collect()
-}
-
-/// For each column, how often a message of it would be sent.
-fn sendings(expansion: &Expansion) -> Vec<usize> {
-    let mut sendings = vec![0; expansion.columns()];
-    for pass in &expansion.passes {
-        for &column in BTreeSet::from_iter(pass.across.keys().flatten()) {
-            sendings[column] = if expansion.is_kept(column) {
-                1
-            } else {
-                sendings[column] + 1
-            };
-        }
-    }
-    sendings
 }

@@ -20,7 +20,7 @@ pub struct Local {
 impl Local {
     pub fn new(expansion: &Expansion, terms: &Terms, party: Party) -> Local {
         let sums = terms.local[party.index()].iter();
-        let sums = sums.map(|(&number, terms)| (expansion.column(number).clone(), terms.clone()));
+        let sums = sums.map(|(&number, terms)| (expansion.column(number), terms.clone()));
         Local {
             sums: sums.collect(),
         }

@@ -4,7 +4,7 @@
 //!    one site is far smaller than the table, the others may be [joined](super::join) to it.
 //! 2. Each product is multiplied out, in an [`expansion`], into inner products of one column of each party's.
 //! 3. Of each such pair, one column is encrypted and the other hashed, in the cheaper of the two [`directions`].
-//! 4. The messages go in one [`crossing`] for each [`sheet`], and [`carries`] make the shares exact.
+//! 4. The messages go in one [`crossing`] for each [`sheet`] of a [`layout`], and [`carries`] make the shares exact.
 //!
 //! Nobody learns anything. Only an encrypted column costs bytes for each slot, however many products it enters. In a
 //! series, a column that is the same in every pass is shared, encrypted or hashed once, and kept.
@@ -17,6 +17,7 @@ mod directions;
 mod expansion;
 mod factoring;
 mod factors;
+mod layout;
 mod local;
 mod origins;
 mod sharing;
@@ -29,14 +30,15 @@ use std::sync::Arc;
 use carries::{Carries, Shares};
 use crossing::{Crossing, Sheets};
 use expansion::{Expansion, Terms};
-use factoring::Factoring;
+use factoring::{Conditions, Factoring};
 use factors::Factors;
+use layout::{Direction, Layout};
 use local::Local;
 use origins::Wanted;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use sharing::{Holdings, SharedFactors};
-use sheet::{Layout, Sheet};
+use sheet::Sheet;
 use start::Start;
 use weft_circuits::Party;
 
@@ -53,6 +55,8 @@ use crate::pair::{Batches, Demand, Sources, Transfers};
 use crate::ring::Ring;
 use crate::{Result, Site};
 
+/// With more terms, only the factoring that has the fewest is planned, so that a plan takes under a second.
+const MAX_TERMS_COMPARED: usize = 1 << 15;
 const FRESH: &str = "fresh factors";
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -68,10 +72,22 @@ pub struct Lattice {
 
 impl Engine for Lattice {
     fn plans(series: Series) -> Vec<Vec<Lattice>> {
-        let factorings = Factoring::all(series).into_par_iter();
-        factorings
-            .filter_map(|it| Lattice::plan(series, it))
-            .collect()
+        let Some(Sums { table, .. }) = series.passes.first() else {
+            return vec![];
+        };
+        let conditions = Conditions::of(series);
+        let plan = |factoring: &Factoring| Lattice::plan(series, factoring);
+        let whole = Factoring::over_whole(series, table, &conditions);
+        let over_whole = || -> Vec<_> {
+            if whole[0].least_terms(series) > MAX_TERMS_COMPARED {
+                return Vec::from_iter(whole.iter().rev().find_map(plan));
+            }
+            whole.par_iter().filter_map(plan).collect()
+        };
+        let joined = || plan(&Factoring::joined(table, &conditions)?);
+        let (mut plans, joined) = rayon::join(over_whole, joined);
+        plans.extend(joined);
+        plans
     }
 
     fn anchor(&self) -> Option<Site> {
@@ -142,7 +158,7 @@ impl Engine for Lattice {
 
 impl Lattice {
     /// One for each pass. None if they would be too large.
-    fn plan(series: Series, factoring: Factoring) -> Option<Vec<Lattice>> {
+    fn plan(series: Series, factoring: &Factoring) -> Option<Vec<Lattice>> {
         let extent = factoring.extent;
         let slots = Some(extent.slots()).filter(|&slots| slots <= MAX_LENGTH)?;
         let table = &series.passes.first()?.table;
@@ -165,9 +181,21 @@ impl Lattice {
             kept,
         });
 
-        let pairings = directions::choose(&expansion, slots);
-        let layouts =
-            Party::BOTH.map(|encrypter| Layout::all(&expansion, &pairings, encrypter, slots));
+        let sendings = expansion.sendings();
+        let pairings = directions::choose(&expansion, &sendings, slots);
+        let by_hashed = Party::BOTH.map(|encrypter| {
+            let own = pairings.iter().filter(|it| it.encrypter == encrypter);
+            layout::by_hashed(expansion.columns(), own.copied())
+        });
+        let layouts = by_hashed.each_ref().map(|by_hashed| {
+            let direction = Direction {
+                expansion: &expansion,
+                sendings: &sendings,
+                slots,
+                by_hashed,
+            };
+            direction.layouts()
+        });
         let pass = |((sums, terms), fresh): ((&Sums, &Terms), _)| Lattice {
             start: start.clone(),
             shapes: shapes.clone(),
@@ -256,11 +284,18 @@ fn wanted<'a>(expansion: &'a Expansion, rings: &BTreeMap<usize, Ring>) -> Vec<Wa
 
 /// The sheets of the two directions, side by side. `layouts` are by the party that encrypts.
 fn crossings(layouts: &[Vec<Layout>; 2], expansion: &Expansion, terms: &Terms) -> Vec<Sheets> {
+    let mut by_pairing = vec![Vec::new(); expansion.rings.len()];
+    for &(pairing, term) in &terms.across {
+        by_pairing[pairing].push(term);
+    }
     let sheet = |layout: Option<&Layout>| {
-        layout.map_or_else(Sheet::default, |layout| layout.for_pass(expansion, terms))
+        layout.map_or_else(Sheet::default, |layout| {
+            layout.for_pass(expansion, &by_pairing)
+        })
     };
     let count = layouts[0].len().max(layouts[1].len());
     (0..count)
+        .into_par_iter()
         .map(|at| layouts.each_ref().map(|layouts| sheet(layouts.get(at))))
         .collect()
 }

@@ -3,23 +3,17 @@
 //! Its widths are those that the whole series needs. Messages that are kept come first, so they have the same places
 //! in every pass.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use weft_circuits::Party;
 
-use super::columns::Column;
+use super::columns::{BlockOfFactors, Column};
 use super::digits::Digit;
-use super::directions::Directed;
-use super::expansion::{Expansion, Terms, widen};
-use crate::lattice::{Packing, Widths, digest_packing};
+use crate::io::Chunks;
+use crate::lattice::{Packing, Stride, Widths};
 use crate::ring::Ring;
 use crate::sums::engine::Place;
 use crate::sums::totals::Term;
-
-/// An unfinished digest takes 128 KiB, and work for each slot that no byte pays for. More columns than this go to
-/// further sheets, which send their ciphertexts anew.
-const MAX_HASHED_COLUMNS: usize = 512;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Encrypted {
@@ -31,9 +25,39 @@ pub struct Encrypted {
 pub struct Hashed {
     pub column: Column,
     pub digit: Digit,
-    pub packing: Packing,
     /// Those that this pass needs.
     pub products: Vec<InnerProduct>,
+}
+
+/// What one digest is of: as many columns as the sheet's stride, or fewer.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Digested {
+    pub columns: Vec<Hashed>,
+    pub packing: Packing,
+}
+
+impl Digested {
+    /// The polynomials that are hashed for N slots.
+    pub fn blocks(&self, stride: Stride, factors: &BlockOfFactors) -> Vec<Vec<i64>> {
+        let values = |hashed: &Hashed| hashed.digit.of(factors.values(&hashed.column));
+        let columns = Vec::from_iter(self.columns.iter().map(values));
+        if stride == Stride::ONE {
+            return columns;
+        }
+        let block = |slots: Range<usize>| {
+            stride.interleave(&Vec::from_iter(columns.iter().map(|it| &it[slots.clone()])))
+        };
+        Chunks::new(factors.slots, stride.slots())
+            .iter()
+            .map(block)
+            .collect()
+    }
+
+    /// Each with its column's place in the digest.
+    pub fn products(&self) -> impl Iterator<Item = (usize, &InnerProduct)> {
+        let each = self.columns.iter().enumerate();
+        each.flat_map(|(at, hashed)| hashed.products.iter().map(move |product| (at, product)))
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -61,7 +85,7 @@ impl<T> Messages<T> {
         self.sent(place).map(|(_, message)| bytes(message)).sum()
     }
 
-    fn push(&mut self, message: T, is_kept: bool) {
+    pub fn push(&mut self, message: T, is_kept: bool) {
         self.all.push(message);
         self.kept += usize::from(is_kept);
     }
@@ -78,27 +102,39 @@ impl<T> Default for Messages<T> {
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Sheet {
+    pub stride: Stride,
     pub ciphertexts: Messages<Encrypted>,
-    pub digests: Messages<Hashed>,
+    pub digests: Messages<Digested>,
 }
 
 impl Sheet {
     /// In the order of their shares.
     pub fn products(&self) -> impl Iterator<Item = (&Hashed, &InnerProduct)> {
-        self.digests
-            .all
-            .iter()
-            .flat_map(|hashed| hashed.products.iter().map(move |product| (hashed, product)))
+        let columns = self.digests.all.iter().flat_map(|digest| &digest.columns);
+        columns.flat_map(|hashed| hashed.products.iter().map(move |product| (hashed, product)))
     }
 
     pub fn ring_of(&self, product: &InnerProduct) -> Ring {
         self.ciphertexts.all[product.ciphertext].widths.ring()
     }
 
+    /// The polynomials that a block of slots takes. Block 0 has no slots, and takes one.
+    pub fn polynomials(&self, block: usize) -> Range<usize> {
+        let each = self.stride.columns();
+        match block.checked_sub(1) {
+            None => 0..1,
+            Some(before) => 1 + before * each..1 + block * each,
+        }
+    }
+
+    pub fn packing(&self, encrypted: &Encrypted, block: usize) -> Packing {
+        encrypted.widths.packing_of(self.polynomials(block))
+    }
+
     /// The encrypter's.
     pub fn block_bytes(&self, place: Place, block: usize) -> usize {
         self.ciphertexts
-            .sent_bytes(place, |encrypted| encrypted.widths.packing(block).bytes())
+            .sent_bytes(place, |encrypted| self.packing(encrypted, block).bytes())
     }
 
     pub fn ciphertext_bytes(&self, place: Place) -> usize {
@@ -108,164 +144,6 @@ impl Sheet {
 
     pub fn digest_bytes(&self, place: Place) -> usize {
         self.digests
-            .sent_bytes(place, |hashed| hashed.packing.bytes())
+            .sent_bytes(place, |digest| digest.packing.bytes())
     }
-}
-
-/// What a sheet has in all passes together.
-#[derive(Default)]
-pub struct Layout {
-    /// By the number of the column.
-    ciphertexts: BTreeMap<usize, Widths>,
-    hashed: BTreeMap<usize, HashedColumn>,
-}
-
-struct HashedColumn {
-    pairings: Vec<Directed>,
-    digits: Vec<Digit>,
-    widest_met: Ring,
-    /// The fewest top bits of a ciphertext's ring that a product with it doesn't need.
-    spare_bits: usize,
-}
-
-impl Layout {
-    /// Those in which `encrypter` encrypts.
-    pub fn all(
-        expansion: &Expansion,
-        pairings: &[Directed],
-        encrypter: Party,
-        slots: usize,
-    ) -> Vec<Layout> {
-        let mut by_hashed = BTreeMap::<usize, Vec<Directed>>::new();
-        for &directed in pairings
-            .iter()
-            .filter(|directed| directed.encrypter == encrypter)
-        {
-            by_hashed
-                .entry(directed.hashed())
-                .or_default()
-                .push(directed);
-        }
-        // Columns that meet the same ciphertexts go to the same sheet.
-        let mut hashed = Vec::from_iter(by_hashed.into_values());
-        hashed.sort_by_cached_key(|pairings| {
-            Vec::from_iter(pairings.iter().map(|directed| directed.encrypted()))
-        });
-        hashed
-            .chunks(MAX_HASHED_COLUMNS)
-            .map(|hashed| Layout::new(expansion, hashed, slots))
-            .collect()
-    }
-
-    /// From the pairings of each hashed column.
-    fn new(expansion: &Expansion, by_hashed: &[Vec<Directed>], slots: usize) -> Layout {
-        let mut encrypted_rings = BTreeMap::new();
-        for directed in by_hashed.iter().flatten() {
-            widen(&mut encrypted_rings, directed.encrypted(), directed.ring);
-        }
-        let mut hashed = BTreeMap::new();
-        let mut largest_met = BTreeMap::<usize, u64>::new();
-        for pairings in by_hashed {
-            let number = pairings[0].hashed();
-            let ring = pairings
-                .iter()
-                .map(|directed| directed.ring)
-                .fold(pairings[0].ring, Ring::max);
-            let widest_met = pairings
-                .iter()
-                .map(|directed| encrypted_rings[&directed.encrypted()])
-                .fold(ring, Ring::max);
-            let spare = |it: &Directed| encrypted_rings[&it.encrypted()].bits() - it.ring.bits();
-            let spare_bits = pairings.iter().map(spare).min().unwrap_or_default();
-            let digits = Digit::all(expansion.column(number), ring, widest_met, slots);
-            for directed in pairings {
-                let largest = largest_met.entry(directed.encrypted()).or_default();
-                *largest = digits[0].magnitude().max(*largest);
-            }
-            hashed.insert(
-                number,
-                HashedColumn {
-                    pairings: pairings.clone(),
-                    digits,
-                    widest_met,
-                    spare_bits,
-                },
-            );
-        }
-        let widths = |(number, ring)| (number, Widths::new(ring, slots, largest_met[&number]));
-        Layout {
-            ciphertexts: encrypted_rings.into_iter().map(widths).collect(),
-            hashed,
-        }
-    }
-
-    /// The kept messages, and the others that these terms need.
-    pub fn for_pass(&self, expansion: &Expansion, terms: &Terms) -> Sheet {
-        let is_needed = |directed: &&Directed| terms.across.contains_key(&directed.pairing);
-        let needed = || {
-            self.hashed
-                .values()
-                .flat_map(|hashed| &hashed.pairings)
-                .filter(is_needed)
-        };
-        let mut sheet = Sheet::default();
-
-        let mut places = BTreeMap::new();
-        for number in kept_first(
-            expansion,
-            &self.ciphertexts,
-            needed().map(|directed| directed.encrypted()),
-        ) {
-            places.insert(number, sheet.ciphertexts.all.len());
-            let encrypted = Encrypted {
-                column: expansion.column(number).clone(),
-                widths: self.ciphertexts[&number],
-            };
-            sheet.ciphertexts.push(encrypted, expansion.is_kept(number));
-        }
-
-        let product = |directed: &Directed| InnerProduct {
-            ciphertext: places[&directed.encrypted()],
-            terms: terms.across[&directed.pairing].clone(),
-        };
-        for number in kept_first(
-            expansion,
-            &self.hashed,
-            needed().map(|directed| directed.hashed()),
-        ) {
-            let HashedColumn {
-                pairings,
-                digits,
-                widest_met,
-                spare_bits,
-            } = &self.hashed[&number];
-            for &digit in digits {
-                let products = pairings.iter().filter(is_needed).map(product).collect();
-                let hashed = Hashed {
-                    column: expansion.column(number).clone(),
-                    digit,
-                    packing: digest_packing(*widest_met).without_top(spare_bits + digit.shift()),
-                    products,
-                };
-                sheet.digests.push(hashed, expansion.is_kept(number));
-            }
-        }
-        sheet
-    }
-}
-
-/// The numbers of those of `all` that are kept, and then of the other `needed` columns.
-fn kept_first<T>(
-    expansion: &Expansion,
-    all: &BTreeMap<usize, T>,
-    needed: impl Iterator<Item = usize>,
-) -> Vec<usize> {
-    let kept = all
-        .keys()
-        .copied()
-        .filter(|&number| expansion.is_kept(number));
-    kept.chain(BTreeSet::from_iter(
-        needed.filter(|&number| !expansion.is_kept(number)),
-    ))
-    .collect()
 }
