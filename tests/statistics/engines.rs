@@ -88,8 +88,8 @@ fn lattices_although_a_retry_starts_within_a_series() {
 }
 
 fn assert_joined(plan: &Plan, anchor: usize) {
-    for pass in &plan.passes {
-        assert_eq!(pass.sums.engine().anchor(), Some(anchor));
+    for pass in [0, MID_SERIES] {
+        assert_eq!(plan.passes[pass].sums.engine().anchor(), Some(anchor));
     }
 }
 

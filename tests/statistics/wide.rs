@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use weft_stats::charter::Charter;
+use weft_stats::linkage::LINK_VERSION;
 
 use crate::clear::{Clear, join};
 use crate::support::*;
@@ -176,6 +177,7 @@ fn the_circuits_in_the_clear_give_the_very_release_that_the_protocol_gives_and_i
         (json!({}), 8, &all[..]),
         (json!({"min_count": 4, "band": 3}), 30, &ruled[..]),
     ];
+    let mut overlaps = vec![];
     for (rules, epsilon, statistics) in cases {
         let (sites, charter) = sites(
             &files,
@@ -185,6 +187,7 @@ fn the_circuits_in_the_clear_give_the_very_release_that_the_protocol_gives_and_i
         let study = json!({"epsilon": epsilon, "where": filters, "statistics": statistics});
         let (release, [bytes, rounds]) = run_as_in_the_clear(&sites, &charter, &files, &study);
         assert_pinned(&release["content"]);
+        overlaps.push(release["content"]["overlaps"].clone());
         let plan = sites.plan(&study).unwrap();
         assert_bytes_planned(&plan, bytes);
         assert!(
@@ -197,6 +200,15 @@ fn the_circuits_in_the_clear_give_the_very_release_that_the_protocol_gives_and_i
         assert_mentions(&page, &[">missing<", ">sex M, age 20 to &lt;55<"]);
         assert_eq!(sites.report(&release).len(), statistics.len());
     }
+    // If they change, an unfinished linkage could get a second draw. So raise the version before pinning them anew.
+    assert_eq!(
+        (LINK_VERSION, &*digest(&json!(overlaps))),
+        (5, "b27701d49125d0cd")
+    );
+}
+
+fn digest(value: &Value) -> String {
+    blake3::hash(value.to_string().as_bytes()).to_hex()[..16].into()
 }
 
 /// Fails if a release's values have changed and its id, which keys its noise, has not. An unfinished study could then
@@ -204,17 +216,11 @@ fn the_circuits_in_the_clear_give_the_very_release_that_the_protocol_gives_and_i
 #[track_caller]
 fn assert_pinned(content: &Value) {
     const PINNED: [(&str, &str); 2] = [
-        ("0DeX5MG86zF4", "d307b07d1625a3a2"),
-        ("49Nj9NlrookR", "c0a82222160a7869"),
+        ("_CfU5nz6mrzT", "29f7cc177f4f5574"),
+        ("trwKNqJytoEX", "f89f62471794bcd4"),
     ];
     let id = &content["id"].as_str().unwrap()[..12];
-    let values = blake3::hash(
-        json!([content["statistics"], content["overlaps"]])
-            .to_string()
-            .as_bytes(),
-    )
-    .to_hex();
-    let values = &values[..16];
+    let values = digest(&content["statistics"]);
     match PINNED.iter().find(|pinned| pinned.0 == id) {
         Some(pinned) => assert_eq!(
             pinned.1, values,
@@ -234,10 +240,7 @@ fn every_statistic_gives_the_values_that_this_version_is_known_for() {
     );
     let opened = clear.run(&Vec::from_iter(&join(&charter, &files(1500))), &[0; 32]);
     assert_eq!(
-        (
-            weft::jobs::study::VALUES_VERSION,
-            &blake3::hash(json!(opened).to_string().as_bytes()).to_hex()[..16]
-        ),
-        (3, "8a99e9ed11d933c5")
+        (weft::jobs::study::VALUES_VERSION, &*digest(&json!(opened))),
+        (4, "99fe5d27a9ce2cb1")
     );
 }

@@ -70,7 +70,7 @@ fn session<J: Job>(sites: &Sites, homes: &[Home; SITES], edits: &[Edit]) -> bool
             command: J::COMMAND,
             session: "s",
             epochs: &epochs,
-            pair_secrets: &[Default::default(); 2],
+            pair_secrets: &[[0; 32]; SITES],
             transcript: &[0; 32],
         };
         started[io.me()].job.run(io, &context)

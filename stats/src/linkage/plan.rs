@@ -15,7 +15,7 @@ use crate::key::Digest;
 use crate::syntax::canonical;
 
 /// Raise it with any change to the dummies or to the overlaps' noise. Sites then link again, and pay for it.
-pub const LINK_VERSION: u64 = 4;
+pub const LINK_VERSION: u64 = 5;
 
 /// Of a linkage of three or more sites: their capacities and the dummies. One site shuffles 64 bytes a slot in memory.
 pub const MAX_POOLED_SLOTS: usize = 15_000_000;

@@ -1,7 +1,6 @@
 //! From passes of sums to their plans, and to the one program that draws the noise of them all.
 
-use std::time::Duration;
-
+use weft_protocols::io::Traffic;
 use weft_protocols::machine::{Draws, Wanted};
 use weft_protocols::pair::Demand;
 use weft_protocols::sums::{self, Batch, Joint, Place, Series, Sums, Table};
@@ -50,7 +49,7 @@ impl NoiseCompiler {
         let mut batches = passes.iter().flat_map(|pass| &pass.batches);
         if batches.any(NoisyBatch::can_widen) {
             let narrow = self.compile(&passes, lasting, Rings::Narrow);
-            compiled = std::cmp::min_by_key(compiled, narrow, |it| relay_time(it));
+            compiled = std::cmp::min_by_key(compiled, narrow, |it| traffic(it).relay_time());
         }
         for (pass, Compiled { noising, .. }) in passes.into_iter().zip(&compiled) {
             let wanted = |(batch, noised): (NoisyBatch, &Noised)| Wanted {
@@ -93,7 +92,7 @@ impl NoiseCompiler {
 }
 
 /// Of a session that does nothing else, and has its noise already.
-fn relay_time(series: &[Compiled]) -> Duration {
+fn traffic(series: &[Compiled]) -> Traffic {
     let passes = series.iter().zip(Place::in_order());
     let demand = |(pass, place): (&Compiled, Place)| {
         pass.sums.engine().demand(place) + pass.noising.program.demand()
@@ -106,5 +105,5 @@ fn relay_time(series: &[Compiled]) -> Duration {
             .then(&pass.sums.engine().traffic(sources, place))
             .then(&pass.noising.program.sharing_traffic(sources));
     }
-    traffic.relay_time()
+    traffic
 }

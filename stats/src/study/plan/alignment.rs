@@ -26,9 +26,10 @@ pub fn quickest(
     };
     let aligning = pair.traffic().relay_time();
     let over_pair = draft(pair.slots())?;
-    if over_pair.time < OUTWEIGHS_ALIGNMENT * aligning
+    let summing = over_pair.traffic.relay_time();
+    if summing < OUTWEIGHS_ALIGNMENT * aligning
         && let Ok(over_link) = draft(link.slots())
-        && over_link.time <= aligning + over_pair.time
+        && over_link.traffic.relay_time() <= aligning + summing
     {
         return Ok((None, over_link));
     }

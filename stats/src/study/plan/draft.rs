@@ -1,7 +1,5 @@
 //! A study's passes over some number of slots, and where each statistic's parts are among the values that they open.
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 use weft_circuits::noise::Noise;
 use weft_protocols::MAX_TRAFFIC_BYTES;
@@ -48,8 +46,8 @@ pub struct Draft {
     pub descriptions: Vec<Sums>,
     pub compiler: NoiseCompiler,
     pub statistics: Vec<Vec<Placed>>,
-    /// Of the sums, over a slow relay.
-    pub time: Duration,
+    /// Of the sums alone.
+    pub traffic: Traffic,
 }
 
 impl Draft {
@@ -72,7 +70,7 @@ impl Draft {
             statistics[model.statistic].extend(add_steps(&mut passes, model)?);
         }
         Ok(Draft {
-            time: traffic_within_limit(&passes.compiled)?.relay_time(),
+            traffic: traffic_within_limit(&passes.compiled)?,
             passes: passes.compiled,
             descriptions: passes.descriptions,
             compiler: passes.compiler,
