@@ -400,7 +400,9 @@ impl Channels {
         peer.hello = Some(hello);
         peer.outgoing = direction(self.own, hello);
         peer.incoming = direction(hello, self.own);
-        peer.pair_secret = hash("weft pair secret", &[shared.as_bytes()]);
+        let mut hellos = [self.own, hello].map(Hello::to_bytes);
+        hellos.sort();
+        peer.pair_secret = hash("weft pair secret", &[shared.as_bytes(), &hellos.concat()]);
         Ok(())
     }
 

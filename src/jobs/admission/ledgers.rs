@@ -39,15 +39,21 @@ fn concatenated(ids: &BTreeSet<Digest>) -> Vec<u8> {
 }
 
 /// For each site, of the debits that this one shares with it. Every site sees them all, so each is keyed by a secret of
-/// its two. Otherwise a site could test guesses at the studies that it was left out of.
-pub fn summaries(context: &Context, charter: &Charter, me: Site) -> Result<Vec<Summary>> {
+/// its two. Otherwise a site could test guesses at the studies that it was left out of. They differ
+/// in each `round` of offers, or a site would see which of two had been behind.
+pub fn summaries(
+    context: &Context,
+    charter: &Charter,
+    me: Site,
+    round: u8,
+) -> Result<Vec<Summary>> {
     let mut shared = shared_debits(context, charter)?;
     // The others have no use for a summary of the whole ledger.
     shared[me].clear();
     let summary = |(ids, secret): (&BTreeSet<Digest>, &Seed)| {
         hash(
             "weft shared debits",
-            &[secret, context.transcript, &concatenated(ids)],
+            &[secret, context.transcript, &[round], &concatenated(ids)],
         )
     };
     Ok(shared

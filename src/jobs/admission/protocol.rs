@@ -63,13 +63,13 @@ impl Admission<'_> {
         terms: impl Fn(&mut Step) -> Result<T>,
     ) -> Resumable<Offers<T>> {
         io.stage("admission");
-        let first = io.within("offers", |io| self.exchange(io, &allowed, &terms))?;
+        let first = io.within("offers", |io| self.exchange(io, 0, &allowed, &terms))?;
         if (0..io.sites()).all(|site| first.at_odds_with(site).is_empty()) {
             return Ok(first);
         }
         io.within("catch up", |io| {
             ledgers::catch_up(io, self.context, self.charter, &first.at_odds_with(io.me()))?;
-            let second = self.exchange(io, &allowed, &terms)?;
+            let second = self.exchange(io, 1, &allowed, &terms)?;
             Ok(Offers {
                 earlier: first.current,
                 ..second
@@ -115,13 +115,14 @@ impl Admission<'_> {
     fn exchange<T: Terms>(
         &self,
         io: &mut Io,
+        round: u8,
         allowed: &impl Fn() -> Consent,
         terms: &impl Fn(&mut Step) -> Result<T>,
     ) -> Resumable<Offers<T>> {
         let me = io.me();
         let (own, own_refusal) = io.step("offer", |step| {
             let refusal = allowed().and_then(|()| self.reserve()).err();
-            let offer = self.offer(me, refusal.as_ref(), terms(step)?)?;
+            let offer = self.offer(me, round, refusal.as_ref(), terms(step)?)?;
             step.broadcast(&offer)?;
             Ok((offer, refusal))
         })?;
@@ -148,14 +149,14 @@ impl Admission<'_> {
         home.reserve(command, session, &self.debits, self.charter)
     }
 
-    fn offer<T>(&self, me: Site, refusal: Option<&Error>, terms: T) -> Result<Offer<T>> {
+    fn offer<T>(&self, me: Site, round: u8, refusal: Option<&Error>, terms: T) -> Result<Offer<T>> {
         let sign = |debit: &Debit| match refusal {
             None => self.context.home.identity.sign(&debit.digest()).to_vec(),
             Some(_) => vec![0; SIGNATURE_BYTES],
         };
         Ok(Offer {
             refusal: refusal.map(Refusal::of).transpose()?,
-            summaries: ledgers::summaries(self.context, self.charter, me)?,
+            summaries: ledgers::summaries(self.context, self.charter, me, round)?,
             signatures: self.debits.iter().map(sign).collect(),
             terms,
         })
