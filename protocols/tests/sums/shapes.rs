@@ -170,6 +170,7 @@ fn further_sites_that_give_only_bits_share_one_factor() {
         sums.table.slots = 1_000_000;
         bytes_of(&Plan::new(&sums)) / sums.table.slots
     };
-    // Two more dealt bits, and the circuit that joins the three.
-    assert!(bytes_a_slot(5) <= bytes_a_slot(3) + 4);
+    // As factors of their own, two more would make four times the terms.
+    let [of_three, of_five] = [3, 5].map(bytes_a_slot);
+    assert!(10 * of_five <= 11 * of_three, "{of_five} and {of_three}");
 }

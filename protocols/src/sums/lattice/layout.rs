@@ -10,9 +10,11 @@ use crate::lattice::{MAX_LENGTH, Stride, Widths, digest_packing};
 use crate::ring::Ring;
 use crate::sums::totals::Term;
 
-/// An unfinished digest takes 128 KiB, and work for each slot that no byte pays for. More than this go to further
-/// sheets, which send their ciphertexts anew.
+/// An unfinished digest takes 128 KiB, and work for each slot that no byte pays for. Beyond so many for each of the
+/// columns' digits they go to further sheets, which send their ciphertexts anew.
 const MAX_DIGESTS: usize = 512;
+/// With more digits to a column, a sheet has fewer columns.
+const USUAL_DIGITS: usize = 4;
 /// A coefficient of an inner product takes about a nanosecond, and a byte over a slow relay a microsecond.
 const COEFFICIENTS_IN_A_BYTES_TIME: usize = 1000;
 
@@ -74,7 +76,11 @@ impl<'a> Direction<'a> {
     }
 
     fn at_stride(&self, stride: Stride) -> Vec<Layout<'a>> {
-        let sheets = self.by_hashed.chunks(MAX_DIGESTS * stride.columns());
+        let rings = self.by_hashed.iter().flatten().map(|it| it.ring);
+        let widest = rings.fold(Ring::new(1), Ring::max);
+        let most_digits = Digit::all(None, widest, widest, stride.length(self.slots)).len();
+        let columns = MAX_DIGESTS * stride.columns() / most_digits.div_ceil(USUAL_DIGITS);
+        let sheets = self.by_hashed.chunks(columns);
         sheets
             .map(|by_hashed| self.layout(by_hashed, stride))
             .collect()
