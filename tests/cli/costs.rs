@@ -39,13 +39,13 @@ fn products_cost_what_they_did() {
     let product = json!({"op": "mul", "args": ["x", "y"]});
     let narrow = Cost {
         and_gates: 0,
-        bytes: 1_024_016,
+        bytes: 1_024_032,
         rounds: 5,
     };
     assert_eq!(cost_of_step(63, product.clone()), narrow);
     let wide = Cost {
         and_gates: 0,
-        bytes: 3_067_344,
+        bytes: 3_067_360,
         rounds: 5,
     };
     assert_eq!(cost_of_step(127, product), wide);
@@ -57,7 +57,7 @@ fn truncation_and_comparison_cost_what_they_did() {
         cost_of_step(127, json!({"op": "truncate", "args": ["x"], "shift": 16})),
         Cost {
             and_gates: 848_000,
-            bytes: 1_851_501,
+            bytes: 1_563_437,
             rounds: 16
         }
     );
@@ -65,7 +65,7 @@ fn truncation_and_comparison_cost_what_they_did() {
         cost_of_step(63, json!({"op": "less", "args": ["x", "y"]})),
         Cost {
             and_gates: 907_000,
-            bytes: 1_183_329,
+            bytes: 847_745,
             rounds: 20
         }
     );
@@ -77,15 +77,15 @@ fn noise_costs_what_it_did() {
         cost_of_step(63, json!({"op": "laplace", "args": ["x"], "scale": 1})),
         Cost {
             and_gates: 490_000,
-            bytes: 1_156_398,
+            bytes: 811_086,
             rounds: 18
         }
     );
     assert_eq!(
         cost_of_step(63, json!({"op": "gaussian", "args": ["x"], "sigma": 1400})),
         Cost {
-            and_gates: 1_537_000,
-            bytes: 1_796_952,
+            and_gates: 1_536_000,
+            bytes: 1_277_316,
             rounds: 25
         }
     );
@@ -116,18 +116,18 @@ fn studies_cost_what_they_did() {
     assert_eq!(
         planned(&count, &count),
         Cost {
-            and_gates: 228,
-            bytes: 4_476_008,
-            rounds: 27
+            and_gates: 171,
+            bytes: 1_972_407,
+            rounds: 34
         }
     );
     let moments = plan(json!({"type": "moments", "columns": names}));
     assert_eq!(
         planned(&moments, &moments["once_linked"]),
         Cost {
-            and_gates: 582_180,
-            bytes: 5_762_105,
-            rounds: 41
+            and_gates: 523_210,
+            bytes: 5_003_629,
+            rounds: 30
         }
     );
     let model =
@@ -135,9 +135,9 @@ fn studies_cost_what_they_did() {
     assert_eq!(
         planned(&model, &model["once_linked"]),
         Cost {
-            and_gates: 36_833_334,
-            bytes: 40_665_407,
-            rounds: 307
+            and_gates: 36_121_086,
+            bytes: 33_817_935,
+            rounds: 151
         }
     );
 }
@@ -149,7 +149,7 @@ fn a_small_study_takes_the_rounds_that_it_did() {
         let study = merged(&table_study(), json!({"epsilon": epsilon}));
         sites.study(&study).unwrap().rounds
     };
-    assert_eq!(rounds_at(50), 25, "with linkage");
+    assert_eq!(rounds_at(50), 32, "with linkage");
     assert_eq!(rounds_at(49), 12, "once linked");
     assert_eq!(rounds_at(49), 3, "replayed");
 }
