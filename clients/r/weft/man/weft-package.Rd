@@ -23,7 +23,7 @@ site at which a session failed.
 \code{charter_mismatch}, \code{job_mismatch} \tab The sites, or a site and the analyst, disagree \cr
 \code{bound_exceeded} \tab A program could wrap, or a value is beyond its bound \cr
 \code{not_allowed} \tab The site is paused, or its charter or policy forbids it \cr
-\code{no_data} \tab No snapshot fits the charter \cr
+\code{no_data} \tab No snapshot fits the charter, or two sites share next to no patient \cr
 \code{budget_exhausted} \tab The lifetime budget does not cover the study \cr
 \code{corrupt_state} \tab Stored state is damaged \cr
 \code{unreachable} \tab A site gave no response; the message ends with what its command printed \cr

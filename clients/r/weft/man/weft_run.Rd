@@ -38,7 +38,8 @@ lost session or a stall, up to three new sessions are started. A study is never 
 charter is refused before anything is charged.
 }
 \value{
-\code{weft_plan} returns a list, with a data frame in \code{margins} for a study. \code{weft_run} returns a
+\code{weft_plan} returns a list, with \code{bytes}, \code{rounds} and \code{relay_seconds}, the time over a relay of
+100 ms a round and 1 MB/s. For a study it has a data frame in \code{margins}. \code{weft_run} returns a
 \code{\link{weft_report}}. \code{weft_command} returns a site.
 }
 \examples{
