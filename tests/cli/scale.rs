@@ -30,11 +30,14 @@ fn any_one_model_is_planned_at_the_largest_capacities_with_its_time() {
 
 #[test]
 fn three_sites_that_are_too_large_together_are_refused_before_they_load() {
-    let sites = Sites::new(&[LARGEST, 10, LARGEST], json!({}));
-    let too_large = ["too_large", "three or more sites", "15000000"];
+    let sites = Sites::new(&[LARGEST; 3], json!({}));
+    let too_large = ["too_large", "three or more sites", "26000000"];
     refused(sites.plan(&count_study()), &too_large);
     refused(sites.study(&count_study()), &too_large);
     refused(sites.study(&json!({"link": true})), &too_large);
+    let for_slots = json!({"purpose": "test", "reveal": "slots"});
+    let ids = json!({"a": {"ids": ["p1"]}, "b": {"ids": ["p1"]}, "c": {"ids": ["p1"]}});
+    refused(sites.session("psi", &for_slots, &ids), &too_large);
     let of_the_pair = merged(&count_study(), json!({"sites": ["a", "b"]}));
     sites.plan(&of_the_pair).unwrap();
 }

@@ -93,6 +93,11 @@ fn stored_ids() -> Ids {
     Ids::in_scope(&Scope::new("psi"))
 }
 
+/// It shows no overlaps, so all of `link_epsilon` hides the histogram.
+fn dummies_of(charter: &Charter) -> Dummies {
+    Dummies::new(charter, &charter.link_guarantee().epsilon)
+}
+
 impl Job for PsiJob {
     const COMMAND: &str = "psi";
 
@@ -100,6 +105,9 @@ impl Job for PsiJob {
         let spec: Spec = typed(start.job)?;
         check_purpose(&spec.purpose)?;
         let charter = start.charter;
+        if matches!(spec.reveal, Reveal::Slots) {
+            dummies_of(charter).check_size()?;
+        }
         let capacity = charter.sites[&start.home.identity.name].capacity;
         let ids = read_ids(start.input, charter, capacity)?;
         stored_ids().store(start.blobs, start.random, &ids, capacity)?;
@@ -126,7 +134,7 @@ impl Job for PsiJob {
             }
             PsiJob::Slots { charter } => {
                 let charter = Charter::parse(charter)?;
-                let dummies = Dummies::new(&charter, &charter.link_guarantee().epsilon);
+                let dummies = dummies_of(&charter);
                 io.expect(traffic_for_slots(&charter, &dummies).moved_by(io.me()));
                 let admitted = admit(io, context, &charter)?;
                 find_slots(io, &admitted, &dummies)

@@ -10,7 +10,11 @@ use weft_protocols::random::{Seed, expand};
 use weft_protocols::sets::link::Linkage;
 
 use crate::charter::Charter;
-use crate::error::Result;
+use crate::error::{Result, require};
+
+/// Of a linkage of three or more sites: their capacities and the dummies. One site shuffles 64 bytes a slot in memory,
+/// which stays under 2 GB.
+pub const MAX_POOLED_SLOTS: usize = 26_000_000;
 
 /// The number of dummies of each multiplicity is `centre` plus discrete Laplace noise cut at ±`centre`. Two sites
 /// need none.
@@ -55,6 +59,17 @@ impl Dummies {
             capacities: self.capacities.clone(),
             most_dummies: 2 * self.centre,
         }
+    }
+
+    pub fn check_size(&self) -> Result<()> {
+        let slots = self.linkage().slots();
+        require!(
+            slots <= MAX_POOLED_SLOTS || !Linkage::shows_histogram(self.capacities.len()),
+            TooLarge,
+            "a linkage of three or more sites has at most {MAX_POOLED_SLOTS} slots, and these sites' capacities and \
+             dummies need {slots}; lower a `capacity`, or give a study fewer `sites`"
+        );
+        Ok(())
     }
 
     /// For multiplicities 2, 3, …. The same key gives the same counts, so retries can't average them away.

@@ -8,6 +8,6 @@ mod dummies;
 mod overlaps;
 mod plan;
 
-pub use dummies::Dummies;
+pub use dummies::{Dummies, MAX_POOLED_SLOTS};
 pub use overlaps::Overlaps;
-pub use plan::{LINK_VERSION, LinkPlan, MAX_POOLED_SLOTS};
+pub use plan::{LINK_VERSION, LinkPlan};

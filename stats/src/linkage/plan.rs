@@ -10,15 +10,12 @@ use weft_protocols::sets::link::Linkage;
 use super::dummies::Dummies;
 use super::overlaps::Overlaps;
 use crate::charter::Charter;
-use crate::error::{Result, require};
+use crate::error::Result;
 use crate::key::Digest;
 use crate::syntax::canonical;
 
 /// Raise it with any change to the dummies or to the overlaps' noise. Sites then link again, and pay for it.
 pub const LINK_VERSION: u64 = 5;
-
-/// Of a linkage of three or more sites: their capacities and the dummies. One site shuffles 64 bytes a slot in memory.
-pub const MAX_POOLED_SLOTS: usize = 15_000_000;
 
 #[derive(Serialize, Deserialize)]
 pub struct LinkPlan {
@@ -41,14 +38,9 @@ fn epsilon_of_overlaps(charter: &Charter) -> BigRational {
 
 impl LinkPlan {
     pub fn new(charter: &Charter) -> Result<LinkPlan> {
-        let alignment = LinkPlan::dummies(charter).linkage();
-        let slots = alignment.slots();
-        require!(
-            slots <= MAX_POOLED_SLOTS || !Linkage::shows_histogram(charter.sites.len()),
-            TooLarge,
-            "a linkage of three or more sites has at most {MAX_POOLED_SLOTS} slots, and these sites' capacities and \
-             dummies need {slots}; lower a `capacity`, or name fewer `sites`"
-        );
+        let dummies = LinkPlan::dummies(charter);
+        dummies.check_size()?;
+        let alignment = dummies.linkage();
         let overlaps = Overlaps::new(charter, alignment.slots(), &epsilon_of_overlaps(charter))?;
         Ok(LinkPlan {
             alignment,
