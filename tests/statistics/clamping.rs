@@ -10,19 +10,28 @@ use crate::wide;
 const CAPACITY: usize = 1500;
 const SITES: [&str; 4] = ["a", "b", "c", "d"];
 
+fn levels(site: &str) -> u64 {
+    if site == "c" { 300 } else { 3 }
+}
+
 #[test]
 fn noise_that_reaches_past_the_sums_is_clamped_either_way() {
     let file = |site: &str| {
-        let row = |patient| format!("p{patient},{}\n", pick(patient, site, 3));
+        let row = |patient| format!("p{patient},{}\n", pick(patient, site, levels(site)));
         format!("id,{site}\n{}", String::from_iter((0..CAPACITY).map(row)))
     };
     let files = SITES.map(file);
-    let column = |site: &str| (site.into(), json!({"site": site, "levels": [0, 1, 2]}));
+    let column = |site: &str| {
+        (
+            site.into(),
+            json!({"site": site, "levels": Vec::from_iter(0..levels(site))}),
+        )
+    };
     let columns = serde_json::Map::from_iter(SITES.map(column));
     let (sites, charter) = wide::sites(&files, &[CAPACITY; 4], json!({"columns": columns}));
 
-    // The noise's tail takes several more bits than a count. Those cost far more in products of four sites than of two.
-    let cases = [(&SITES[..], 0.001, true), (&SITES[..2], 0.001, false)];
+    // The noise's tail takes several more bits than a count. A further site pays those for each level in each slot.
+    let cases = [(&SITES[2..3], 0.001, true), (&SITES[..2], 0.001, false)];
     for (columns, epsilon, has_circuit) in cases {
         let table = json!({"type": "table", "columns": columns});
         let study = json!({"epsilon": epsilon, "statistics": [table]});
