@@ -88,8 +88,8 @@ fn lattices_although_a_retry_starts_within_a_series() {
 }
 
 fn assert_joined(plan: &Plan, anchor: usize) {
-    for pass in [0, MID_SERIES] {
-        assert_eq!(plan.passes[pass].sums.engine().anchor(), Some(anchor));
+    for pass in &plan.passes {
+        assert_eq!(pass.sums.engine().anchor(), Some(anchor));
     }
 }
 
@@ -111,7 +111,7 @@ fn a_small_site_joined_to_a_large_one() {
 
 #[test]
 fn a_cohort_joined_to_a_registry_that_lists_only_cases() {
-    let network = Network::linked(&[('c', 100_000), ('a', 200)]);
+    let network = Network::linked(&[('c', 200_000), ('a', 200)]);
     let follow_up = json!({"column": "died_on", "since": "sampled", "censor": "2009-12-31"});
     let study = json!({"epsilon": 100, "statistics": [
         {"type": "survival", "time": follow_up, "by": "sex", "breaks": [0, 500, 1500, 3000]},

@@ -170,7 +170,7 @@ fn further_sites_that_give_only_bits_share_one_factor() {
         sums.table.slots = 1_000_000;
         bytes_of(&Plan::new(&sums)) / sums.table.slots
     };
-    // As factors of their own, two more would make four times the terms.
+    // Two more dealt bits, and their gates in the circuit of each shared factor.
     let [of_three, of_five] = [3, 5].map(bytes_a_slot);
-    assert!(10 * of_five <= 11 * of_three, "{of_five} and {of_three}");
+    assert!(of_five <= of_three + 5, "{of_five} and {of_three}");
 }
