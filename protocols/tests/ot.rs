@@ -8,8 +8,33 @@ use weft_circuits::Party;
 use weft_protocols::Error;
 use weft_protocols::bits::bit;
 use weft_protocols::block::Block;
-use weft_protocols::ot::{Direction, Ferret, SOURCES, SoftSpoken, Source, forget_expansions};
+use weft_protocols::ot::{
+    Direction, Ferret, Labels, Request, SOURCES, SoftSpoken, Source, forget_expansions,
+};
 use weft_protocols::pair::{Demand, RandomTransfers, Sources, Transfers};
+use weft_protocols::random::Random;
+
+/// One batch for chosen bits: its request, and the sender's and the receiver's labels.
+fn transfer(
+    ends: &mut Ends,
+    random: &mut Random,
+    places: Range<usize>,
+    choices: &[u8],
+) -> (Request, Labels, Vec<Block>) {
+    let request = ends
+        .receiver
+        .request(&mut ends.receivers_blobs, random, places.clone(), choices)
+        .unwrap();
+    let sent = ends
+        .sender
+        .labels(&mut ends.senders_blobs, places.clone(), &request.bytes)
+        .unwrap();
+    let held = ends
+        .receiver
+        .labels(&mut ends.receivers_blobs, places, request.nonce)
+        .unwrap();
+    (request, sent, held)
+}
 
 #[test]
 fn labels_differ_by_delta_exactly_where_the_choice_is_set() {
@@ -22,23 +47,7 @@ fn labels_differ_by_delta_exactly_where_the_choice_is_set() {
         for count in counts {
             let places = seen.len()..seen.len() + count;
             let choices = random.bytes(count.div_ceil(8));
-            let request = ends
-                .receiver
-                .request(
-                    &mut ends.receivers_blobs,
-                    &mut random,
-                    places.clone(),
-                    &choices,
-                )
-                .unwrap();
-            let sent = ends
-                .sender
-                .labels(&mut ends.senders_blobs, places.clone(), &request.bytes)
-                .unwrap();
-            let held = ends
-                .receiver
-                .labels(&mut ends.receivers_blobs, places, request.nonce)
-                .unwrap();
+            let (request, sent, held) = transfer(&mut ends, &mut random, places, &choices);
             assert_eq!(request.bytes.len(), source.request_bytes(count));
             assert!(
                 sent.nonce == request.nonce && sent.labels.len() == count && held.len() == count
@@ -242,24 +251,8 @@ fn silent_requests_mask_their_bits_across_expansions() {
     // The second large expansion starts here, since its base is not for use.
     let places = FROM_EACH_LATER - 9_997..FROM_EACH_LATER + 10_000;
     let zeros = vec![0; places.len().div_ceil(8)];
-    let request = ends
-        .receiver
-        .request(
-            &mut ends.receivers_blobs,
-            &mut random(4),
-            places.clone(),
-            &zeros,
-        )
-        .unwrap();
+    let (request, sent, held) = transfer(&mut ends, &mut random(4), places.clone(), &zeros);
     assert_balanced((0..places.len()).map(|at| bit(&request.bytes[Block::BYTES..], at)));
-    let sent = ends
-        .sender
-        .labels(&mut ends.senders_blobs, places.clone(), &request.bytes)
-        .unwrap();
-    let held = ends
-        .receiver
-        .labels(&mut ends.receivers_blobs, places.clone(), request.nonce)
-        .unwrap();
     assert!(sent.labels == held);
 
     for wrong in [&request.bytes[1..], &[&request.bytes[..], &[0]].concat()] {
