@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+use weft_protocols::simd::vectorised;
+
 use crate::CHUNK;
 use crate::field::{FIELDS, Field};
 use crate::proof::PROJECTIONS;
@@ -15,7 +18,7 @@ const ROUNDING_MARGIN_RADII: u64 = 12;
 /// Rounding may take one such part of the squared radius, which shortens updates by under 7%.
 const ROUNDING_PARTS: u64 = 8;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Ball {
     pub field: Field,
     pub length: usize,
@@ -30,9 +33,25 @@ impl Ball {
     /// probability under 2^-`failure_bits`.
     pub fn each(length: usize, failure_bits: usize) -> impl Iterator<Item = Ball> {
         let in_field = move |field| Ball::new(field, length, failure_bits);
-        let is_fine =
-            |ball: &Ball| ball.rounding_allowance() <= ball.squared_radius / ROUNDING_PARTS;
-        FIELDS.into_iter().map(in_field).filter(is_fine)
+        FIELDS.into_iter().map(in_field).filter(Ball::is_fine)
+    }
+
+    /// A smaller one, such that so many of its points add up to a point of this one. None if that is too coarse.
+    pub fn part(&self, parts: usize) -> Option<Ball> {
+        let radius = self.squared_radius.isqrt() / parts as u64;
+        let part = Ball {
+            squared_radius: if parts == 1 {
+                self.squared_radius
+            } else {
+                radius.pow(2)
+            },
+            ..*self
+        };
+        part.is_fine().then_some(part)
+    }
+
+    fn is_fine(&self) -> bool {
+        self.rounding_allowance() <= self.squared_radius / ROUNDING_PARTS
     }
 
     /// A projection leaves the window with a probability under 2·exp(−W²/B), and ln 2 < 0.7.
@@ -63,8 +82,18 @@ impl Ball {
     }
 
     pub fn contains(&self, vector: &[i32]) -> bool {
-        let square = |value: &i32| u128::from(u64::from(value.unsigned_abs()).pow(2));
-        vector.iter().map(square).sum::<u128>() <= self.squared_radius.into()
+        // One coordinate of this size is outside already, and a chunk of them can't overflow.
+        let outside = self.radius() as u32;
+        let squares = |chunk: &[i32]| {
+            vectorised(
+                #[inline(always)]
+                || {
+                    let square = |value: &i32| u64::from(value.unsigned_abs().min(outside)).pow(2);
+                    u128::from(chunk.iter().map(square).sum::<u64>())
+                },
+            )
+        };
+        vector.chunks(CHUNK).map(squares).sum::<u128>() <= self.squared_radius.into()
     }
 
     pub(crate) fn chunks(&self) -> impl Iterator<Item = Range<usize>> + use<> {

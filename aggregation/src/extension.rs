@@ -1,6 +1,6 @@
 //! The field of p⁴ elements, as polynomials in i with i⁴ = 2. A challenge is one of its 2¹²⁷ elements or more.
 
-use crate::field::Field;
+use crate::field::{Field, MAX_PRODUCTS};
 
 pub const DEGREE: usize = 4;
 
@@ -18,11 +18,14 @@ pub fn grouped(elements: &[u64]) -> &[Extended] {
     elements.as_chunks().0
 }
 
-/// A sum of products that has yet to be reduced. It has room for 2²⁸ of them.
+/// A sum of products that has yet to be reduced.
 #[derive(Clone, Copy, Default)]
 pub struct Products([u128; DEGREE]);
 
 impl Products {
+    /// It has room for so many.
+    pub const MOST: usize = MAX_PRODUCTS / DEGREE;
+
     #[inline(always)]
     pub fn add(&mut self, left: &Extended, right: &Extended) {
         for (power, sum) in self.0.iter_mut().enumerate() {
@@ -45,9 +48,15 @@ impl Products {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn reduced(self, field: Field) -> Extended {
-        self.0.map(|sum| field.reduce(sum))
+        let [a, b, c, d] = self.0;
+        [
+            field.reduce(a),
+            field.reduce(b),
+            field.reduce(c),
+            field.reduce(d),
+        ]
     }
 }
 
@@ -61,11 +70,21 @@ impl Field {
     }
 
     pub(crate) fn times(self, left: Extended, right: Extended) -> Extended {
-        self.dot(&[left], &[right])
+        self.short_dot(&[left], &[right])
     }
 
-    #[inline]
     pub(crate) fn dot(self, left: &[Extended], right: &[Extended]) -> Extended {
+        let parts = left
+            .chunks(Products::MOST)
+            .zip(right.chunks(Products::MOST));
+        parts.fold(ZERO, |sum, (left, right)| {
+            self.plus(sum, self.short_dot(left, right))
+        })
+    }
+
+    /// Of at most [`Products::MOST`] pairs.
+    #[inline(always)]
+    pub(crate) fn short_dot(self, left: &[Extended], right: &[Extended]) -> Extended {
         let mut sum = Products::default();
         for (left, right) in left.iter().zip(right) {
             sum.add(left, right);
@@ -91,13 +110,24 @@ mod tests {
         })
     }
 
+    /// By Miller and Rabin, for a p that is 5 modulo 8. These bases decide it below 2⁶⁴.
+    fn is_prime(p: u64) -> bool {
+        let passes = |base: u64| {
+            let root = BigUint::from(base).modpow(&(p / 4).into(), &p.into());
+            root == 1_u8.into() || root == (p - 1).into() || root.pow(2) % p == (p - 1).into()
+        };
+        [2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37]
+            .into_iter()
+            .all(passes)
+    }
+
     /// Rabin's test: i⁴ − 2 is irreducible if i^(p⁴) = i and i^(p²) − i, here −2i, is invertible.
     #[test]
     fn each_is_a_field() {
         let i = [0, 1, 0, 0];
         for field in FIELDS {
             let p = field.modulus();
-            assert!((2..=p.isqrt()).all(|divisor| !p.is_multiple_of(divisor)));
+            assert!(is_prime(p));
             let p = BigUint::from(p);
             assert_eq!(power(field, i, &p.pow(2)), field.minus(ZERO, i));
             let dense = [field.modulus() - 1, 2, 3, field.modulus() / 3];

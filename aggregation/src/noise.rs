@@ -1,6 +1,7 @@
 //! Discrete Gaussian noise that one site draws alone, from the very tables that circuits use.
 
 use num_bigint::{BigInt, Sign};
+use weft_circuits::Range;
 use weft_circuits::noise::{AliasTable, Noise, NoiseError, Sampler};
 use weft_protocols::random::Seed;
 
@@ -68,18 +69,22 @@ fn uniform(stream: &mut Stream, bits: usize) -> BigInt {
 pub struct Dealer {
     /// Each table, and how far each of its terms is shifted.
     terms: Vec<(Table, Vec<usize>)>,
+    /// Of any draw.
+    pub(crate) range: Range,
 }
 
 impl Dealer {
-    /// So many `draws` together are within 2^-`distance_bits` of `noise`, a Gaussian whose σ is below 2^48. There are at
+    /// So many `draws` together are within 2^-`distance_bits` of `noise`, a Gaussian whose σ is below 2^52. There are at
     /// least 32 such bits.
     pub fn new(noise: &Noise, draws: usize, distance_bits: usize) -> Result<Dealer, NoiseError> {
-        let terms = Sampler::new(noise, draws, distance_bits)?.terms();
-        let terms = terms
+        let sampler = Sampler::new(noise, draws, distance_bits)?;
+        let terms = sampler
+            .terms()
             .into_iter()
             .map(|term| (Table::new(&term.sampler.tables[0]), term.shifts));
         Ok(Dealer {
             terms: terms.collect(),
+            range: sampler.range(),
         })
     }
 

@@ -10,7 +10,7 @@ use crate::share::Share;
 
 pub struct Sum {
     ball: Ball,
-    elements: Vec<u64>,
+    pub(crate) elements: Vec<u64>,
 }
 
 impl Sum {
@@ -21,16 +21,38 @@ impl Sum {
         }
     }
 
-    pub fn add(&mut self, share: Share) {
+    /// For −p ≤ each integer < p.
+    pub fn of_integers(ball: Ball, integers: &[i64]) -> Sum {
+        let element = |&integer: &i64| ball.field.of_integer(integer);
+        Sum {
+            ball,
+            elements: integers.iter().map(element).collect(),
+        }
+    }
+
+    /// Each chunk of the sum takes all of them while it is in the cache.
+    pub fn add(&mut self, shares: &[Share]) {
         let field = self.ball.field;
-        self.add_chunks(|start, count| share.elements(field, start..start + count));
+        self.for_each_chunk(|start, sums| {
+            for share in shares {
+                field.add_to(sums, &share.elements(field, start..start + sums.len()));
+            }
+        });
+    }
+
+    pub fn subtract(&mut self, share: Share) {
+        let field = self.ball.field;
+        self.for_each_chunk(|start, sums| {
+            field.subtract_from(sums, &share.elements(field, start..start + sums.len()));
+        });
     }
 
     pub fn add_noise(&mut self, dealer: &Dealer, seed: &Seed) {
-        let modulus = self.ball.field.modulus() as i64;
-        self.add_chunks(|start, count| {
-            let draws = dealer.draw(seed, start, count).into_iter();
-            draws.map(|draw| draw.rem_euclid(modulus) as u64).collect()
+        let field = self.ball.field;
+        let element = |draw: i64| draw.rem_euclid(field.modulus() as i64) as u64;
+        self.for_each_chunk(|start, sums| {
+            let draws = dealer.draw(seed, start, sums.len()).into_iter();
+            field.add_to(sums, &Vec::from_iter(draws.map(element)));
         });
     }
 
@@ -40,20 +62,14 @@ impl Sum {
         let is_sum = bytes.len() == self.ball.length * self.ball.field.bytes()
             && self.ball.field.encodes_elements(bytes);
         if is_sum {
-            self.add(Share::Masked(bytes));
+            self.add(&[Share::Masked(bytes)]);
         }
         is_sum
     }
 
-    fn add_chunks(&mut self, addends: impl Fn(usize, usize) -> Vec<u64> + Sync) {
-        let field = self.ball.field;
+    fn for_each_chunk(&mut self, change: impl Fn(usize, &mut [u64]) + Sync) {
         let chunks = self.elements.par_chunks_mut(CHUNK).enumerate();
-        chunks.for_each(|(index, sums)| {
-            let addends = addends(index * CHUNK, sums.len());
-            for (sum, addend) in sums.iter_mut().zip(addends) {
-                *sum = field.add(*sum, addend);
-            }
-        });
+        chunks.for_each(|(index, sums)| change(index * CHUNK, sums));
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {

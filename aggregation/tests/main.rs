@@ -64,13 +64,13 @@ fn shares_add_up_to_the_update_and_its_proof_passes() {
     for length in [1, 7, 8, 9, 64, 65, 8191, 8192, 8193, 20_000] {
         for ball in Ball::each(length, 72) {
             let layers = [Layer { length, clip: 1.0 }];
-            let update = round(&ball, &layers, &floats(length, 1), &[5; 32]);
+            let update = round(&ball, &layers, floats(length, 1), &[5; 32]);
             assert!(update.iter().any(|&value| value != 0));
             let upload = upload(&ball, &update);
             assert!(matches(&ball, &upload.masked, &upload.digests));
             assert!(verdict(&ball, &upload).accepts(ball.field), "{ball:?}");
             let mut sum = Sum::new(ball);
-            shares(&upload).into_iter().for_each(|share| sum.add(share));
+            sum.add(&shares(&upload));
             assert!(sum.integers().eq(update.iter().map(|&it| i64::from(it))));
         }
     }
@@ -98,7 +98,7 @@ fn an_update_that_is_scaled_a_hundredfold_is_rejected() {
         length: 5000,
         clip: 1.0,
     }];
-    let honest = round(&ball, &layers, &floats(5000, 2), &[5; 32]);
+    let honest = round(&ball, &layers, floats(5000, 2), &[5; 32]);
     assert!(!is_accepted(
         &ball,
         &Vec::from_iter(honest.iter().map(|it| 100 * it))
@@ -116,6 +116,44 @@ fn a_squared_norm_that_wraps_round_is_rejected() {
         flat.extend(of_squared_norm(wrapped - 4090 * each * each, 10));
         assert!(!is_accepted(&ball, &flat));
     }
+}
+
+/// A long update is projected lane by lane, so each lane's squares and their total must all be bounded.
+#[test]
+fn no_wrap_hides_in_the_lanes_of_a_long_update() {
+    let length = (1 << 19) + 3;
+    let ball = narrowest(length);
+    let with_lanes = |squares: [u64; 8]| {
+        let mut update = vec![0; length];
+        for (lane, total) in squares.into_iter().enumerate() {
+            let places = update[lane..].iter_mut().step_by(8);
+            places
+                .zip(of_squared_norm(total, 12))
+                .for_each(|(place, value)| *place = value);
+        }
+        update
+    };
+    let (p, b) = (ball.field.modulus(), ball.squared_radius);
+    assert!(is_accepted(
+        &ball,
+        &with_lanes([0, 0, 0, b - 9, 0, 0, 0, 9])
+    ));
+    assert!(!is_accepted(
+        &ball,
+        &with_lanes([0, 0, 0, b - 9, 0, 0, 0, 10])
+    ));
+    assert!(!is_accepted(
+        &ball,
+        &with_lanes([0, 0, 0, 0, 0, 0, 0, p + 5])
+    ));
+
+    // No lane wraps, but their total does.
+    let each = ((p / length as u64).isqrt()) as i32;
+    let mut flat = vec![each; length];
+    flat[..40].fill(0);
+    let rest = p + 5 - (length as u64 - 40) * (each as u64).pow(2);
+    flat[..40].copy_from_slice(&of_squared_norm(rest, 40));
+    assert!(!is_accepted(&ball, &flat));
 }
 
 #[test]
@@ -182,7 +220,7 @@ fn each_layer_is_clipped_to_its_own_bound() {
     ];
     let mut update = floats(2000, 3);
     update[1500..].iter_mut().for_each(|value| *value /= 1000.0);
-    let rounded = round(&ball, &layers, &update, &[5; 32]);
+    let rounded = round(&ball, &layers, update.clone(), &[5; 32]);
     let real = |&value: &i32| f64::from(value) * step(&ball, &layers);
     assert!((norm(rounded[..1500].iter().map(real)) - 3.0).abs() < 0.01);
     for (rounded, &value) in rounded[1500..].iter().zip(&update[1500..]) {
@@ -196,7 +234,7 @@ fn rounding_has_no_bias_and_at_its_worst_stays_in_the_ball() {
     let ball = narrowest(length);
     let layers = [Layer { length, clip: 1.0 }];
     // At the bound, each coordinate is near one and a half steps, where rounding varies most.
-    let rounded = round(&ball, &layers, &vec![-1.0; length], &[5; 32]);
+    let rounded = round(&ball, &layers, vec![-1.0; length], &[5; 32]);
     let mean = rounded.iter().map(|&it| f64::from(it)).sum::<f64>() / length as f64;
     // Its standard error is at most 0.0005.
     assert!(
@@ -221,13 +259,13 @@ fn an_update_that_is_not_finite_becomes_zeros() {
     }; 2];
     for bad in [f32::NAN, f32::INFINITY, f32::NEG_INFINITY] {
         assert_eq!(
-            round(&ball, &layers, &[0.5, 0.5, bad, 0.1], &[5; 32]),
+            round(&ball, &layers, vec![0.5, 0.5, bad, 0.1], &[5; 32]),
             [0; 4]
         );
     }
-    assert_eq!(round(&ball, &layers, &[0.0; 4], &[5; 32]), [0; 4]);
+    assert_eq!(round(&ball, &layers, vec![0.0; 4], &[5; 32]), [0; 4]);
     assert!(
-        round(&ball, &layers, &[f32::MAX; 4], &[5; 32])
+        round(&ball, &layers, vec![f32::MAX; 4], &[5; 32])
             .iter()
             .all(|&it| it > 0)
     );

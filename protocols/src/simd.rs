@@ -7,7 +7,7 @@
 
 /// Runs `body`, which must be `#[inline(always)]` along with what it calls, on the widest vectors at hand.
 #[inline(always)]
-pub(crate) fn vectorised<T>(body: impl FnOnce() -> T) -> T {
+pub fn vectorised<T>(body: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]
     if std::arch::is_x86_feature_detected!("avx2") {
         #[target_feature(enable = "avx2")]

@@ -198,15 +198,21 @@ fn verify(charter: &Path, release: &Path) -> Result<()> {
 fn verify_receipt(document: &Value, charter: &Charter) -> Result<()> {
     let record = typed::<Receipt>(document)?.verify(charter)?;
     let training = record.training;
+    let cost = match training.epsilon {
+        Some(epsilon) => format!(
+            "cost epsilon {epsilon} and delta {} for the unit {}",
+            record.delta,
+            serde_json::json!(training.unit)
+        ),
+        None => "have no differential privacy".into(),
+    };
     let line = format!(
-        "Signed by the compute pair of {}: round {} of {:?}, from {} clients. Its {} rounds cost epsilon {} and delta {}.\n",
+        "Signed by the compute pair of {}: round {} of {:?}, from {} clients. Its {} rounds {cost}.\n",
         charter.name,
         record.round,
         training.name,
         record.accepted.len(),
         training.rounds,
-        training.epsilon.unwrap_or_default(),
-        record.delta
     );
     print(line.as_bytes())
 }

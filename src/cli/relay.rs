@@ -134,13 +134,13 @@ impl Options {
 
     fn round(&self, charter: &Path, round: RoundOptions, uploads: &[PathBuf]) -> Relayed {
         let charter = &documents::read_charter(charter)?;
-        let round = round.read(charter)?;
+        let (round, setting) = round.read(charter)?;
         let mut consortium = Consortium {
             charter,
             sites: &mut self.connect(Vec::new())?,
             max_bytes: self.sites.limit.max_bytes,
         };
-        let collection = Collection::new(charter, &round, uploads)?;
+        let collection = Collection::new(charter, &round, &setting, uploads)?;
         Ok(json!(consortium.round(collection, self.show())?))
     }
 

@@ -1,5 +1,7 @@
 //! What `weft status` shows.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use serde_json::Value;
 
@@ -31,6 +33,9 @@ pub struct Status {
     unfinished: Vec<Paid>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     trainings: Vec<PaidTraining>,
+    /// The sum of the trainings' ε for each unit, since the units protect different things.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    epsilon_by_unit: BTreeMap<String, f64>,
 }
 
 #[derive(Serialize)]
@@ -105,6 +110,7 @@ impl Status {
             kept_vectors: home.kept_names()?.len(),
             releases: debits.releases,
             unfinished: debits.unfinished,
+            epsilon_by_unit: epsilon_by_unit(&debits.trainings),
             trainings: debits.trainings,
         })
     }
@@ -125,12 +131,17 @@ impl Status {
             0 => String::new(),
             count => format!("kept      {count}; see `weft kept`\n"),
         };
+        let units = self.epsilon_by_unit.iter();
+        let units = units.map(|(unit, epsilon)| {
+            format!("          of which trainings of the unit {unit}: epsilon {epsilon}\n")
+        });
         [
             format!("site      {}{paused}\n", self.name),
             format!("key       {}\n", self.key),
             format!("charter   {charter}\n"),
             format!("snapshot  {snapshot}\n"),
             format!("spent     {}\n", self.budget.text()),
+            units.collect(),
             format!("linkages  {}\n", self.budget.linkages),
             format!("approval  {approval}\n"),
             format!("sessions  {} open\n", self.open_sessions),
@@ -264,14 +275,29 @@ impl Paid {
     }
 }
 
+fn epsilon_by_unit(trainings: &[PaidTraining]) -> BTreeMap<String, f64> {
+    let mut sums = BTreeMap::new();
+    for paid in trainings.iter().filter(|paid| paid.epsilon > 0.0) {
+        *sums.entry(paid.unit().into()).or_default() += paid.epsilon;
+    }
+    sums
+}
+
 impl PaidTraining {
+    fn unit(&self) -> &str {
+        self.training["unit"].as_str().unwrap_or_default()
+    }
+
     fn cells(&self) -> Vec<String> {
         let training = &self.training;
         let used = self.last_round.map_or(0, |last| last + 1);
         vec![
             self.id[..SHORT_ID_CHARACTERS].into(),
             self.time.clone(),
-            format!("epsilon {}", self.epsilon),
+            match self.unit() {
+                "none" => "exact sums".into(),
+                unit => format!("epsilon {} for a {unit}", self.epsilon),
+            },
             format!(
                 "{}, after {used} of {} rounds",
                 training["name"], training["rounds"]

@@ -1,19 +1,17 @@
 //! `weft contribute`, and the options that name a round.
 
-use std::io::{BufRead, Read, Write};
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{BufReader, Write};
+use std::path::{Path, PathBuf};
 
-use weft_stats::charter::Charter;
+use serde_json::{Value, json};
+use weft_stats::charter::{Charter, Unit};
 
 use super::options::HomeOption;
 use super::terminal::widen_pipes;
-use crate::error::{Error, Result, error, require};
+use crate::error::{Result, error, unusable};
 use crate::system::documents;
-use crate::training::{Plan, Round, Shapes, Training, contribute, join};
-
-/// Above what the most arrays take, with the longest names.
-const MAX_SHAPES_BYTES: u64 = 1 << 23;
-const READ_AT_ONCE: usize = 1 << 16;
+use crate::training::{ArrayReader, Contribution, Message, Plan, Round, Setting, Training};
 
 #[derive(clap::Args)]
 pub struct RoundOptions {
@@ -24,14 +22,30 @@ pub struct RoundOptions {
     /// A hash or a name of the model that the round starts from; all must give the same
     #[arg(long, default_value = "", hide_default_value = true)]
     model: String,
+    /// Under `adaptive_clip`, the last round's `next_clip`
+    #[arg(long)]
+    clip: Option<f64>,
+    /// For `trust` and `centred_clipping`, the server's arrays, in the form of an update
+    #[arg(long, value_name = "FILE")]
+    reference: Option<PathBuf>,
 }
 
 impl RoundOptions {
-    pub fn read(self, charter: &Charter) -> Result<Round> {
+    pub fn read(self, charter: &Charter) -> Result<(Round, Setting)> {
         let training = Training::read(&documents::read(&self.training)?, charter)
             .map_err(|cause| cause.at(self.training.display()))?;
+        let read_reference = |path: &Path| {
+            let input = BufReader::new(File::open(path).map_err(unusable(path))?);
+            let name = "the reference";
+            ArrayReader { input, name }.whole(&training.arrays)
+        };
+        let reference = self.reference.as_deref().map(read_reference).transpose()?;
+        let setting = Setting::new(&training, self.clip, reference)?;
         let plan = Plan::new(training, charter)?;
-        Round::new(plan, self.round, self.model)
+        Ok((
+            Round::new(plan, self.round, self.model, setting.digest())?,
+            setting,
+        ))
     }
 }
 
@@ -41,9 +55,6 @@ pub struct Contribute {
     home: HomeOption,
     #[command(flatten)]
     round: RoundOptions,
-    /// Only check that the round is allowed, and pay for its training: do this before the data is read
-    #[arg(long)]
-    join: bool,
 }
 
 impl Contribute {
@@ -51,65 +62,38 @@ impl Contribute {
         widen_pipes();
         let home = self.home.open()?;
         let charter = home.charter()?;
-        let round = self.round.read(&charter)?;
-        if self.join {
-            return join(&home, &charter, &round).map(drop);
-        }
-        let update = read_update(std::io::stdin().lock(), &round.plan.training)?;
-        let mut stdout = std::io::stdout().lock();
-        contribute(&home, &charter, &round, update)?
-            .iter()
-            .try_for_each(|part| stdout.write_all(part))
-            .and_then(|()| stdout.flush())
-            .map_err(|cause| error!(BadRequest, "stdout: {cause}"))
+        let (round, setting) = self.round.read(&charter)?;
+        let contribution = Contribution::join(&home, &charter, &round, &setting)?;
+        let [header, masked] = converse(contribution, &round.plan.training)?;
+        write(&[&header, &masked])
     }
 }
 
-fn unreadable(cause: impl std::fmt::Display) -> Error {
-    error!(BadRequest, "the update on stdin: {cause}")
-}
-
-/// A line of JSON with each array's shape, then their values as floats of 4 little-endian bytes.
-fn read_update(mut input: impl BufRead, training: &Training) -> Result<Vec<f32>> {
-    let mut line = Vec::new();
-    let mut limited = input.by_ref().take(MAX_SHAPES_BYTES);
-    limited.read_until(b'\n', &mut line).map_err(unreadable)?;
-    check_shapes(
-        &serde_json::from_slice(&line).map_err(unreadable)?,
-        &training.arrays,
-    )?;
-
-    let parameters = training.parameters();
-    let mut update = Vec::with_capacity(parameters);
-    let mut buffer = vec![[0; size_of::<f32>()]; READ_AT_ONCE];
-    while update.len() < parameters {
-        let floats = &mut buffer[..READ_AT_ONCE.min(parameters - update.len())];
-        input
-            .read_exact(floats.as_flattened_mut())
-            .map_err(unreadable)?;
-        update.extend(floats.iter().copied().map(f32::from_le_bytes));
+/// The first line tells the caller that it is worth training.
+fn converse(contribution: Contribution, training: &Training) -> Result<Message> {
+    say(json!({"unit": training.unit}))?;
+    let mut reader = ArrayReader {
+        input: std::io::stdin().lock(),
+        name: "the update",
+    };
+    if training.unit != Unit::Patient {
+        return contribution.of_update(reader.whole(&training.arrays)?);
     }
-    require!(
-        input.fill_buf().map_err(unreadable)?.is_empty(),
-        BadRequest,
-        "the update on stdin has more than {parameters} floats of 4 bytes"
-    );
-    Ok(update)
+    let asked = contribution.ask(reader.line()?)?;
+    say(json!({"patients": asked.patients}))?;
+    let message = contribution.of_patients(&asked, |most| reader.batch(&training.arrays, most))?;
+    reader.finish().map(|()| message)
 }
 
-fn check_shapes(given: &Shapes, wanted: &Shapes) -> Result<()> {
-    let mut names = wanted.keys().chain(given.keys());
-    let Some(name) = names.find(|name| given.get(*name) != wanted.get(*name)) else {
-        return Ok(());
-    };
-    let shape = |shapes: &Shapes| match shapes.get(name) {
-        Some(shape) => format!("has the shape {shape:?}"),
-        None => "is missing".into(),
-    };
-    Err(error!(
-        BadRequest,
-        "the array {name:?} {} in the update, and {} in the training",
-        shape(given),
-        shape(wanted)
-    ))
+fn say(line: Value) -> Result<()> {
+    write(&[format!("{line}\n").as_bytes()])
+}
+
+fn write(parts: &[&[u8]]) -> Result<()> {
+    let mut stdout = std::io::stdout().lock();
+    parts
+        .iter()
+        .try_for_each(|part| stdout.write_all(part))
+        .and_then(|()| stdout.flush())
+        .map_err(|cause| error!(BadRequest, "stdout: {cause}"))
 }

@@ -23,16 +23,15 @@ impl Job for StepJob {
     const PUBLIC_ERRORS: bool = true;
 
     fn start(start: Start) -> Result<Started<Self>> {
+        if Request::is_one(start.job) {
+            return Ok(RoundJob::start(start)?.map(StepJob::Round));
+        }
         require!(
             start.input.is_none(),
             BadRequest,
             "`step` takes no `input`; a site's data comes from `weft load`"
         );
-        Ok(if Request::is_one(start.job) {
-            RoundJob::start(start)?.map(StepJob::Round)
-        } else {
-            StudyJob::start(start)?.map(StepJob::Study)
-        })
+        Ok(StudyJob::start(start)?.map(StepJob::Study))
     }
 
     fn run(&self, io: &mut Io, context: &Context) -> Resumable<String> {

@@ -44,7 +44,7 @@ impl Consortium<'_> {
         show: impl FnMut(&Progress),
     ) -> Result<Released, Failure> {
         let asked = Study::new(study, self.charter)?;
-        let outcome = self.relay(study, show)?;
+        let outcome = self.relay(study, &[], show)?;
         // One copy is enough, since it has every site's signature.
         let release = syntax::parse_json(outcome.results[0].get())?;
         let content = Release::verify(&release, self.charter)?;
@@ -66,7 +66,7 @@ impl Consortium<'_> {
         sites: Option<&[String]>,
         show: impl FnMut(&Progress),
     ) -> Result<Linked, Failure> {
-        let outcome = self.relay(&link_job(sites), show)?;
+        let outcome = self.relay(&link_job(sites), &[], show)?;
         let results = outcome
             .results
             .iter()
@@ -92,7 +92,17 @@ impl Consortium<'_> {
         collection: Collection,
         show: impl FnMut(&Progress),
     ) -> Result<Collected, Failure> {
-        let outcome = self.relay(&json!(collection.request()?), show)?;
+        let pair = self.charter.of_pair()?;
+        // The relay keeps this order, so the inputs stay with their sites.
+        self.sites
+            .sort_by_key(|site| !pair.sites.contains_key(&site.name));
+        let input = |site: &Transport| collection.input_for(&site.name);
+        let inputs = self
+            .sites
+            .iter()
+            .map(input)
+            .collect::<Result<Vec<_>, _>>()?;
+        let outcome = self.relay(&json!(collection.request()?), &inputs, show)?;
         let mut answers = BTreeMap::new();
         for (site, result) in self.sites.iter().zip(outcome.results) {
             let answer = serde_json::from_str(result.get()).map_err(|cause| {
@@ -106,12 +116,17 @@ impl Consortium<'_> {
         Ok(collection.finish(&answers)?)
     }
 
-    fn relay(&mut self, job: &Value, show: impl FnMut(&Progress)) -> Result<Outcome, Failure> {
+    fn relay(
+        &mut self,
+        job: &Value,
+        inputs: &[Value],
+        show: impl FnMut(&Progress),
+    ) -> Result<Outcome, Failure> {
         let mut relay = Relay {
             sites: self.sites,
             charter: self.charter,
             job,
-            inputs: &[],
+            inputs,
             max_bytes: Some(self.max_bytes),
         };
         relay.run(show)

@@ -122,10 +122,12 @@ impl<'a> Parsed<'a> {
     /// comes out sorted, since its order means nothing.
     pub fn new(request: Unparsed<'a>, max_job_bytes: usize) -> Result<Parsed<'a>> {
         check_name("session", &request.session)?;
+        // An input that is one string takes no more than its text.
+        let built = request.input.iter().filter(|it| !it.get().starts_with('"'));
         let job_bytes: usize = request
             .job
             .iter()
-            .chain(&request.input)
+            .chain(built)
             .map(|json| json.get().len())
             .sum();
         require!(

@@ -1,4 +1,4 @@
-//! The server's side of a round. Uploads stay in their files, so its memory doesn't grow with the clients.
+//! The server's side of a round. Uploads are added up as they are checked, so its memory doesn't grow with the clients.
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -6,18 +6,22 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
+use weft_aggregation::encoding::Mean;
 use weft_aggregation::proof::{matches, upload_bytes, verify};
 use weft_aggregation::share::Share;
 use weft_aggregation::sum::Sum;
+use weft_protocols::EVALUATOR;
 use weft_stats::charter::Charter;
 use weft_stats::key::Digest;
 use weft_stats::syntax::{from_base64, to_base64};
 
 use super::document::Shapes;
+use super::floats::to_bytes;
 use super::header::Header;
 use super::receipt::{Answer, Receipt, Record};
 use super::round::{Request, Round};
+use super::setting::Setting;
 use crate::error::{Error, Result, require, unusable};
 
 /// Each takes about nine bytes a parameter while it is checked.
@@ -26,7 +30,10 @@ const CHECKED_AT_ONCE: usize = 8;
 pub struct Collection<'a> {
     charter: &'a Charter,
     round: &'a Round,
+    setting: &'a Setting,
     checked: BTreeMap<String, Checked>,
+    /// Of the server's shares of those.
+    sum: Sum,
     /// With the cause.
     rejected: BTreeMap<String, String>,
     /// The cause for each upload that names no client.
@@ -46,9 +53,11 @@ pub struct Collected {
     rejected: BTreeMap<String, String>,
     unreadable: Vec<String>,
     receipt: Receipt,
+    /// Under `adaptive_clip`, the next round's.
+    next_clip: Option<f64>,
     arrays: Shapes,
     /// Floats of 4 little-endian bytes, in base64url.
-    mean: String,
+    pub mean: String,
 }
 
 impl<'a> Collection<'a> {
@@ -56,12 +65,15 @@ impl<'a> Collection<'a> {
     pub fn new(
         charter: &'a Charter,
         round: &'a Round,
+        setting: &'a Setting,
         files: &[PathBuf],
     ) -> Result<Collection<'a>> {
         let mut collection = Collection {
             charter,
             round,
+            setting,
             checked: BTreeMap::new(),
+            sum: Sum::new(round.plan.ball),
             rejected: BTreeMap::new(),
             unreadable: Vec::new(),
         };
@@ -69,11 +81,20 @@ impl<'a> Collection<'a> {
             let check = |file: &PathBuf| {
                 let upload = collection.read(file)?;
                 let sender = Header::sender(&upload, charter);
-                Ok(sender.map(|client| (client, collection.check(file, &upload))))
+                let outcome = sender.map(|client| (client, collection.check(file, &upload)));
+                Ok((outcome, upload))
             };
-            for outcome in files.par_iter().map(check).collect::<Result<Vec<_>>>()? {
-                collection.enter(outcome);
+            let mut counted = Vec::new();
+            for (outcome, upload) in files.par_iter().map(check).collect::<Result<Vec<_>>>()? {
+                if collection.enter(outcome) {
+                    counted.push(upload);
+                }
             }
+            let header_bytes = Header::bytes(&round.plan.ball);
+            let shares = counted
+                .iter()
+                .map(|upload| Share::Masked(&upload[header_bytes..]));
+            collection.sum.add(&Vec::from_iter(shares));
         }
         collection.check_enough()?;
         Ok(collection)
@@ -119,18 +140,21 @@ impl<'a> Collection<'a> {
         })
     }
 
-    fn enter(&mut self, outcome: Result<(&str, Result<Checked>)>) {
+    /// Whether it counts.
+    fn enter(&mut self, outcome: Result<(&str, Result<Checked>)>) -> bool {
         match outcome {
             Err(cause) => self.unreadable.push(cause.message),
             Ok((client, _)) if self.checked.contains_key(client) => {}
             Ok((client, Ok(checked))) => {
                 self.rejected.remove(client);
                 self.checked.insert(client.into(), checked);
+                return true;
             }
             Ok((client, Err(Error { message, .. }))) => {
                 self.rejected.insert(client.into(), message);
             }
         }
+        false
     }
 
     fn check_enough(&self) -> Result<()> {
@@ -148,6 +172,7 @@ impl<'a> Collection<'a> {
             training: json!(self.round.plan.training),
             round: self.round.number,
             model: self.round.model.clone(),
+            setting: self.round.setting,
             sites: self.charter.of_pair()?.sites.keys().cloned().collect(),
             uploads: self
                 .checked
@@ -157,58 +182,101 @@ impl<'a> Collection<'a> {
         })
     }
 
+    /// What goes to `site` beside the request.
+    pub fn input_for(&self, site: &str) -> Result<Value> {
+        let plan = &self.round.plan;
+        if plan.training.rule().is_none() || self.charter.site(site).ok() != Some(EVALUATOR) {
+            return Ok(Value::Null);
+        }
+        let mut updates = Vec::new();
+        for checked in self.checked.values() {
+            updates
+                .extend(&self.read_again(checked)?[..plan.ball.length * plan.ball.field.bytes()]);
+        }
+        Ok(to_base64(&updates).into())
+    }
+
+    /// The server's share.
+    fn read_again(&self, Checked { file, digest, .. }: &Checked) -> Result<Vec<u8>> {
+        let upload = self.read(file)?;
+        let (header, masked) = self
+            .open(&upload)
+            .map_err(|cause| cause.at(file.display()))?;
+        require!(
+            header.digest() == *digest,
+            BadRequest,
+            "{} changed during the round",
+            file.display()
+        );
+        Ok(masked.into())
+    }
+
     /// From the answer of each of the pair, by its name.
     pub fn finish(mut self, answers: &BTreeMap<String, Answer>) -> Result<Collected> {
-        for answer in answers.values() {
-            self.checked
-                .retain(|client, _| !answer.rejected.contains_key(client));
-            self.rejected.extend(answer.rejected.clone());
+        for (client, cause) in answers.values().flat_map(|answer| &answer.rejected) {
+            if let Some(checked) = self.checked.remove(client) {
+                self.sum
+                    .subtract(Share::Masked(&self.read_again(&checked)?));
+                self.rejected.insert(client.clone(), cause.clone());
+            }
         }
-        let accepted = Vec::from_iter(self.checked.keys().cloned());
-        let signature =
-            |(site, answer): (&String, &Answer)| (site.clone(), answer.signature.clone());
-        let receipt = Receipt {
-            content: json!(Record::new(self.charter, self.round, accepted.clone())),
-            signatures: answers.iter().map(signature).collect(),
-        };
-        receipt.verify(self.charter)?;
+        self.check_enough()?;
+        let receipt = self.receipt(answers)?;
+        self.add_answers(answers)?;
 
         let plan = &self.round.plan;
-        let scale = plan.step() / accepted.len() as f64;
-        let in_units = |sum: i64| ((sum as f64 * scale) as f32).to_le_bytes();
-        let mean = Vec::from_iter(self.noisy_sum(answers)?.integers().map(in_units));
+        let training = &plan.training;
+        let count = plan.count(self.checked.keys(), self.charter);
+        let Mean { mut values, excess } =
+            self.setting.encoding(plan).mean(self.sum.integers(), count);
+        if let Some(threshold) = training.threshold.as_ref().map(|it| it.to_f64() as f32) {
+            let small = values.iter_mut().filter(|value| value.abs() < threshold);
+            small.for_each(|value| *value = 0.0);
+        }
         Ok(Collected {
-            accepted,
+            accepted: self.checked.into_keys().collect(),
             rejected: self.rejected,
             unreadable: self.unreadable,
             receipt,
-            arrays: plan.training.arrays.clone(),
-            mean: to_base64(mean.as_flattened()),
+            next_clip: excess.and_then(|excess| self.setting.next_clip(training, excess)),
+            arrays: training.arrays.clone(),
+            mean: to_base64(&to_bytes(&values)),
         })
     }
 
-    fn noisy_sum(&self, answers: &BTreeMap<String, Answer>) -> Result<Sum> {
-        let mut sum = Sum::new(self.round.plan.ball);
-        for (site, answer) in answers {
+    fn receipt(&self, answers: &BTreeMap<String, Answer>) -> Result<Receipt> {
+        let accepted = self.checked.keys().cloned().collect();
+        let list = Header::list(self.checked.values().map(|checked| checked.digest));
+        let signature =
+            |(site, answer): (&String, &Answer)| (site.clone(), answer.signature.clone());
+        let receipt = Receipt {
+            content: json!(Record::new(self.charter, self.round, accepted, &list)),
+            signatures: answers.iter().map(signature).collect(),
+        };
+        receipt.verify(self.charter)?;
+        Ok(receipt)
+    }
+
+    /// That leaves the noisy sum. Under a rule on shares, either answer is all of it.
+    fn add_answers(&mut self, answers: &BTreeMap<String, Answer>) -> Result<()> {
+        let plan = &self.round.plan;
+        let mut parts = Vec::from_iter(answers);
+        if plan.training.rule().is_some() {
+            parts.dedup_by_key(|(_, answer)| &answer.sum);
             require!(
-                from_base64(&answer.sum).is_some_and(|bytes| sum.add_encoded(&bytes)),
+                parts.len() == 1,
+                CorruptState,
+                "the pair gave different sums"
+            );
+            self.sum = Sum::new(plan.ball);
+        }
+        for (site, answer) in parts {
+            require!(
+                from_base64(&answer.sum).is_some_and(|bytes| self.sum.add_encoded(&bytes)),
                 CorruptState,
                 "{site:?} answered with no sum of the training's length"
             );
         }
-        for Checked { file, digest, .. } in self.checked.values() {
-            let upload = self.read(file)?;
-            let (header, masked) = self
-                .open(&upload)
-                .map_err(|cause| cause.at(file.display()))?;
-            require!(
-                header.digest() == *digest,
-                BadRequest,
-                "{} changed during the round",
-                file.display()
-            );
-            sum.add(Share::Masked(masked));
-        }
-        Ok(sum)
+        Ok(())
     }
 }

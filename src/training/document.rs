@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use weft_aggregation::rounding::Layer;
 use weft_privacy::decimal::Decimal;
-use weft_stats::charter::{Charter, resolve_epsilon};
+use weft_stats::charter::{Charter, Unit, resolve_epsilon};
 use weft_stats::syntax::{is_printable, refuse_blanks, typed};
 
+use super::methods::{AdaptiveClip, Robust, Sparsify};
 use crate::error::{Result, require};
 
 pub const MAX_PARAMETERS: usize = 10_000_000;
@@ -20,7 +21,7 @@ const MAX_NAME_BYTES: usize = 200;
 /// As in NumPy.
 const MAX_DIMENSIONS: usize = 32;
 /// A clipping bound is within so many powers of ten of 1, which keeps a noisy mean within single precision.
-const CLIP_DECADES: i32 = 12;
+pub(super) const CLIP_DECADES: i32 = 12;
 
 /// An update has its arrays in the order of their names.
 pub type Shapes = BTreeMap<String, Vec<usize>>;
@@ -38,13 +39,24 @@ pub struct Training {
     pub clip: Clip,
     pub min_clients: usize,
     pub arrays: Shapes,
-}
-
-/// What the noise hides.
-#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Unit {
-    Client,
+    /// The most rounds that one client is in. The default is all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rounds_per_client: Option<usize>,
+    /// The chance that a client takes each of its patients in a round. The default is 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sampling: Option<Decimal>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub adaptive_clip: Option<AdaptiveClip>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub robust: Option<Robust>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sparsify: Option<Sparsify>,
+    /// Coordinates of a mean that are smaller than this become zero.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub threshold: Option<Decimal>,
+    /// A client holds its upload until this long after it joined, which hides how long it trained.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seconds: Option<u64>,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -68,23 +80,71 @@ impl Training {
     pub fn read(written: &Value, charter: &Charter) -> Result<Training> {
         let mut training: Training = typed(written)?;
         refuse_blanks(written, &[])?;
-        let asked = training.epsilon.as_ref();
-        training.epsilon = Some(resolve_epsilon("training", asked, charter.privacy()?)?);
+        training.resolve_unit(charter)?;
         training.check_arrays()?;
         training.check_clip()?;
         check_label(&training.name)?;
+        training.check_counts(charter)?;
+        training.check_methods()?;
+        Ok(training)
+    }
+
+    fn resolve_unit(&mut self, charter: &Charter) -> Result<()> {
+        let privacy = charter.privacy()?;
+        let units = &charter.trainings.units;
         require!(
-            (1..=MAX_ROUNDS).contains(&training.rounds),
+            units.contains(&self.unit),
+            NotAllowed,
+            "the `units` of the charter's [trainings] are {}, and not {}",
+            json!(units),
+            json!(self.unit)
+        );
+        if self.unit == Unit::None {
+            require!(
+                self.epsilon.is_none(),
+                BadRequest,
+                "the unit `none` has no noise, so it takes no `epsilon`"
+            );
+        } else {
+            self.epsilon = Some(resolve_epsilon("training", self.epsilon.as_ref(), privacy)?);
+        }
+        Ok(())
+    }
+
+    fn check_counts(&self, charter: &Charter) -> Result<()> {
+        require!(
+            (1..=MAX_ROUNDS).contains(&self.rounds),
             BadRequest,
             "`rounds` must be from 1 to {MAX_ROUNDS}"
         );
+        require!(
+            (1..=self.rounds).contains(&self.most_joined()),
+            BadRequest,
+            "`rounds_per_client` must be from 1 to `rounds`"
+        );
         let clients = charter.clients.len();
         require!(
-            (1..=clients).contains(&training.min_clients),
+            (1..=clients).contains(&self.min_clients),
             BadRequest,
             "`min_clients` must be at least 1, and at most the {clients} [clients] that the charter has"
         );
-        Ok(training)
+        let least = charter.trainings.min_clients.unwrap_or_default();
+        require!(
+            self.min_clients >= least,
+            NotAllowed,
+            "the charter's [trainings] need a `min_clients` of at least {least}"
+        );
+        Ok(())
+    }
+
+    /// The most rounds that one client is in.
+    pub fn most_joined(&self) -> usize {
+        self.rounds_per_client.unwrap_or(self.rounds)
+    }
+
+    /// Of an upload's vector: the parameters, and a vote on the clipping bound if that adapts.
+    pub fn length(&self) -> usize {
+        self.parameters() + usize::from(self.adaptive_clip.is_some())
     }
 
     pub fn parameters(&self) -> usize {

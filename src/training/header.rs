@@ -74,6 +74,14 @@ impl Header {
         )
     }
 
+    /// Of the uploads in a round's sum.
+    pub fn list(digests: impl Iterator<Item = Digest>) -> Digest {
+        hash(
+            "weft accepted uploads",
+            &[Vec::from_iter(digests).as_flattened()],
+        )
+    }
+
     pub(super) fn signed(&self, client: &Identity) -> Vec<u8> {
         let signature = client.sign(&self.digest());
         [
@@ -148,7 +156,7 @@ impl Header {
         require!(
             self.model == round.model_digest(),
             JobMismatch,
-            "it is for another model"
+            "it is for another model, clipping bound or reference"
         );
         Ok(())
     }

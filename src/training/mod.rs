@@ -7,17 +7,23 @@
 mod client;
 mod collection;
 mod document;
+mod floats;
 mod header;
+mod methods;
 mod plan;
 mod receipt;
 mod round;
 mod seeds;
+mod setting;
 
-pub use client::{contribute, join};
+pub use client::{Asked, Contribution, Message};
 pub use collection::{Collected, Collection};
 pub use document::{MAX_PARAMETERS, MAX_ROUNDS, Shapes, Training};
+pub use floats::ArrayReader;
 pub use header::Header;
+pub use methods::Robust;
 pub use plan::Plan;
 pub use receipt::{Answer, Receipt, Record};
 pub use round::{Request, Round};
 pub use seeds::open_seed;
+pub use setting::Setting;

@@ -27,18 +27,21 @@ pub struct Record {
     pub round: usize,
     model: String,
     pub accepted: Vec<String>,
+    /// A hash of their signed headers, which fix their updates.
+    uploads: String,
 }
 
 impl Record {
-    pub fn new(charter: &Charter, round: &Round, accepted: Vec<String>) -> Record {
+    pub fn new(charter: &Charter, round: &Round, accepted: Vec<String>, list: &Digest) -> Record {
         Record {
             format: FORMAT,
             charter: to_base64(&charter.digest()),
             training: round.plan.training.clone(),
-            delta: round.plan.price.cost.delta.clone(),
+            delta: round.plan.debit().cost.delta,
             round: round.number,
             model: round.model.clone(),
             accepted,
+            uploads: to_base64(list),
         }
     }
 
@@ -59,7 +62,7 @@ pub struct Answer {
     pub rejected: BTreeMap<String, String>,
     /// Of the [`Record`].
     pub signature: String,
-    /// Of the site's masks and its noise, in base64url.
+    /// Of the site's masks and its noise, or under a rule on shares the whole noisy sum. It is in base64url.
     pub sum: String,
 }
 

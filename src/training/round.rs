@@ -8,12 +8,15 @@ use weft_stats::key::Digest;
 use super::plan::Plan;
 use crate::error::{Result, require};
 
+#[derive(Serialize, Deserialize)]
 pub struct Round {
     pub plan: Plan,
     /// From 0.
     pub number: usize,
     /// Any text that names the model which the clients started from. All must give the same.
     pub model: String,
+    /// The digest of the server's [`Setting`](super::Setting). All must have the same.
+    pub setting: Digest,
 }
 
 /// Room for any hash, in hexadecimal.
@@ -22,7 +25,7 @@ const MAX_MODEL_BYTES: usize = 256;
 const MAX_CAUSES: usize = 5;
 
 impl Round {
-    pub fn new(plan: Plan, number: usize, model: String) -> Result<Round> {
+    pub fn new(plan: Plan, number: usize, model: String, setting: Digest) -> Result<Round> {
         let rounds = plan.training.rounds;
         require!(
             number < rounds,
@@ -38,6 +41,7 @@ impl Round {
             plan,
             number,
             model,
+            setting,
         })
     }
 
@@ -56,21 +60,23 @@ impl Round {
             self.number,
             String::from_iter(causes.map(|cause| format!("; {cause}")))
         );
-        Ok(())
+        self.plan.training.check_rule_takes(uploads)
     }
 
     pub(super) fn model_digest(&self) -> Digest {
-        hash("weft model", &[self.model.as_bytes()])
+        hash("weft model", &[self.model.as_bytes(), &self.setting])
     }
 }
 
-/// The `job` of `weft step`.
+/// The `job` of `weft step`. Under a rule on shares, the second of the pair also gets the first section of each of the
+/// server's shares, end to end in base64url, as its `input`.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Request {
     pub training: Value,
     pub round: usize,
     pub model: String,
+    pub setting: Digest,
     /// The compute pair.
     pub sites: Vec<String>,
     /// In the order of the clients' names, each one's header and the server's share of its verdict, in base64url.

@@ -6,6 +6,8 @@ mod audit;
 mod documents;
 mod federation;
 mod hostile;
+mod methods;
+mod robust;
 
 use federation::{Federation, LENGTH, assert_near, mean_of, training};
 use serde_json::{Value, json};

@@ -4,6 +4,8 @@
 //! by c puts ⟨c, g⟩ in the place of each group, and leaves a sum of squares of cᵀGc. If G is false, so is that claim,
 //! for all but 2 in p⁴ of the c.
 
+use weft_protocols::simd::vectorised;
+
 use crate::extension::{Extended, Products, ZERO};
 use crate::field::Field;
 
@@ -11,6 +13,8 @@ use crate::field::Field;
 pub const FOLD: usize = 8;
 /// A Gram matrix is given by its lower triangle, row by row.
 pub const ENTRIES: usize = FOLD * (FOLD + 1) / 2;
+/// They stay in the processor's first cache while each entry is summed.
+const GROUPS_AT_ONCE: usize = 128;
 
 fn entries() -> impl Iterator<Item = (usize, usize)> {
     (0..FOLD).flat_map(|row| (0..=row).map(move |column| (row, column)))
@@ -31,13 +35,22 @@ fn for_each_group<T: Copy + Default>(vector: &[T], mut take: impl FnMut(&[T; FOL
 /// Within the ball no entry exceeds B, and outside it the proof is to fail anyway.
 pub fn of_integers(field: Field, vector: &[i32]) -> Vec<u64> {
     let mut gram = [[0_i64; FOLD]; FOLD];
-    for_each_group(vector, |group| {
-        for (at, row) in gram.iter_mut().enumerate() {
-            for (entry, &other) in row[..=at].iter_mut().zip(group) {
-                *entry = entry.wrapping_add(i64::from(group[at]) * i64::from(other));
-            }
-        }
-    });
+    vectorised(
+        #[inline(always)]
+        || {
+            for_each_group(
+                vector,
+                #[inline(always)]
+                |group| {
+                    for (row, &value) in gram.iter_mut().zip(group) {
+                        for (entry, &other) in row.iter_mut().zip(group) {
+                            *entry = entry.wrapping_add(i64::from(value) * i64::from(other));
+                        }
+                    }
+                },
+            );
+        },
+    );
     let residue = |entry: i64| entry.rem_euclid(field.modulus() as i64) as u64;
     entries()
         .map(|(row, column)| residue(gram[row][column]))
@@ -45,24 +58,25 @@ pub fn of_integers(field: Field, vector: &[i32]) -> Vec<u64> {
 }
 
 pub fn of_extended(field: Field, vector: &[Extended]) -> Vec<Extended> {
-    let mut gram = [[Products::default(); FOLD]; FOLD];
-    for_each_group(vector, |group| {
-        for (at, row) in gram.iter_mut().enumerate() {
-            for (entry, other) in row[..=at].iter_mut().zip(group) {
-                entry.add(&group[at], other);
-            }
+    let mut gram = vec![ZERO; ENTRIES];
+    for part in vector.chunks(FOLD * GROUPS_AT_ONCE) {
+        for (entry, (row, column)) in gram.iter_mut().zip(entries()) {
+            let mut sum = Products::default();
+            for_each_group(part, |group| sum.add(&group[row], &group[column]));
+            *entry = field.plus(*entry, sum.reduced(field));
         }
-    });
-    entries()
-        .map(|(row, column)| gram[row][column].reduced(field))
-        .collect()
+    }
+    gram
+}
+
+/// Entry l is the sum of the squares in place l of each group.
+pub fn diagonal<T: Copy>(gram: &[T]) -> impl Iterator<Item = T> {
+    let is_square = |((row, column), &entry)| (row == column).then_some(entry);
+    entries().zip(gram).filter_map(is_square)
 }
 
 pub fn trace(field: Field, gram: &[Extended]) -> Extended {
-    let diagonal = entries()
-        .zip(gram)
-        .filter(|((row, column), _)| row == column);
-    diagonal.fold(ZERO, |sum, (_, &entry)| field.plus(sum, entry))
+    diagonal(gram).fold(ZERO, |sum, entry| field.plus(sum, entry))
 }
 
 /// cᵀGc.
@@ -86,6 +100,6 @@ pub fn fold_chunk(field: Field, chunk: &[u64], c: &[Extended], folded: &mut Vec<
 }
 
 pub fn fold(field: Field, vector: &[Extended], c: &[Extended]) -> Vec<Extended> {
-    let folded = |group| field.dot(c, group);
+    let folded = |group| field.short_dot(c, group);
     vector.chunks(FOLD).map(folded).collect()
 }

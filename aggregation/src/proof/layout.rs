@@ -1,8 +1,9 @@
 //! Where each section is among an upload's elements.
 
+use std::iter::repeat_n;
 use std::ops::Range;
 
-use super::gram::{ENTRIES, FOLD};
+use super::gram::{ENTRIES, FOLD, diagonal};
 use super::projections::PROJECTIONS;
 use super::range::Spelling;
 use crate::Digest;
@@ -14,22 +15,28 @@ use crate::share::byte_range;
 const BLINDING_ELEMENTS: usize = 3 * DEGREE;
 
 impl Ball {
-    /// Of B − ‖x‖².
-    pub(super) fn slack(&self) -> Spelling {
-        Spelling {
-            most: self.squared_radius,
-        }
+    /// Of each number that [`Ball::ranged`] gives.
+    pub(super) fn spellings(&self) -> impl Iterator<Item = Spelling> + use<> {
+        let norms = repeat_n(self.squared_radius, 1 + self.lanes());
+        let projections = repeat_n(2 * self.window, self.lanes() * PROJECTIONS);
+        norms.chain(projections).map(|most| Spelling { most })
     }
 
-    /// Of ⟨Z, x⟩ + W.
-    pub(super) fn shifted_projection(&self) -> Spelling {
-        Spelling {
-            most: 2 * self.window,
+    /// ‖x‖², each lane's part of it, and each ⟨Z, lane⟩ + W. From shares, and a share of W, it gives shares.
+    pub(super) fn ranged(&self, gram: &[u64], projections: &[u64], window: u64) -> Vec<u64> {
+        let field = self.field;
+        let mut norms = vec![0; 1 + self.lanes()];
+        for (place, squares) in diagonal(gram).enumerate() {
+            for at in [0, 1 + place % self.lanes()] {
+                norms[at] = field.add(norms[at], squares);
+            }
         }
+        let shifted = projections.iter().map(|&it| field.add(it, window));
+        norms.into_iter().chain(shifted).collect()
     }
 
     pub(super) fn range_bits(&self) -> usize {
-        self.slack().bits() + PROJECTIONS * self.shifted_projection().bits()
+        self.spellings().map(Spelling::bits).sum()
     }
 
     /// That of the vector that the folds start from.
@@ -60,6 +67,13 @@ pub fn upload_bytes(ball: &Ball) -> usize {
 
 pub(super) fn digest(section: &[u8]) -> Digest {
     blake3::hash(section).into()
+}
+
+/// Whether `masked` is the first section of a server's share, and has this digest.
+pub fn matches_update(ball: &Ball, masked: &[u8], wanted: &Digest) -> bool {
+    masked.len() == ball.length * ball.field.bytes()
+        && ball.field.encodes_elements(masked)
+        && digest(masked) == *wanted
 }
 
 /// Whether `masked` is a server's share, and its sections have these digests.

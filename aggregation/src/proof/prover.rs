@@ -11,7 +11,7 @@ use super::range::Spelling;
 use super::transcript::{Transcript, bit_weights, fold_weights, weighted_bits};
 use crate::Digest;
 use crate::ball::Ball;
-use crate::extension::{Extended, embed};
+use crate::extension::Extended;
 use crate::field::Field;
 use crate::share::Share;
 use crate::stream::Stream;
@@ -73,11 +73,11 @@ impl<'a> Prover<'a> {
         for chunk in self.ball.chunks() {
             self.share(self.elements(chunk));
         }
-        let mut projections = Projections::new(self.field, &self.end_section());
+        let mut projections = Projections::new(self.ball, &self.end_section());
         for chunk in self.ball.chunks() {
-            projections.add(&self.elements(chunk));
+            projections.add(self.elements(chunk));
         }
-        projections.sums.to_vec()
+        projections.finish()
     }
 
     /// Returns the vector that the folds start from.
@@ -88,18 +88,10 @@ impl<'a> Prover<'a> {
     ) -> Vec<Extended> {
         let Prover { ball, field, .. } = *self;
         let gram = gram::of_integers(field, self.update);
-        let embedded = Vec::from_iter(gram.iter().copied().map(embed));
-        let [squared_norm, ..] = gram::trace(field, &embedded);
-        let mut bits = spell(
-            ball.slack(),
-            field.subtract(ball.squared_radius, squared_norm),
-        );
-        for &projection in projections {
-            bits.extend(spell(
-                ball.shifted_projection(),
-                field.add(projection, ball.window),
-            ));
-        }
+        let numbers = ball
+            .spellings()
+            .zip(ball.ranged(&gram, projections, ball.window));
+        let bits = Vec::from_iter(numbers.flat_map(|(spelling, number)| spell(spelling, number)));
         self.share([&gram[..], &bits].concat());
 
         let challenge = self.end_section();
@@ -134,7 +126,8 @@ impl<'a> Prover<'a> {
     }
 
     fn elements(&self, chunk: Range<usize>) -> Vec<u64> {
-        let element = |&integer: &i32| self.field.of_integer(integer.into());
+        let field = self.field;
+        let element = |&integer: &i32| field.of_integer(integer.into());
         self.update[chunk].iter().map(element).collect()
     }
 
@@ -144,9 +137,7 @@ impl<'a> Prover<'a> {
         let start = self.upload.masked.len() / field.bytes();
         for seed in self.seeds {
             let mask = Share::Seeded(seed).elements(field, start..start + values.len());
-            for (value, mask) in values.iter_mut().zip(mask) {
-                *value = field.subtract(*value, mask);
-            }
+            field.subtract_from(&mut values, &mask);
         }
         field.encode(&values, &mut self.upload.masked);
     }
@@ -163,7 +154,7 @@ impl<'a> Prover<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::extension::ZERO;
+    use crate::extension::{ZERO, embed};
     use crate::proof::{Verdict, verify};
 
     const SEEDS: [Seed; 2] = [[1; 32], [2; 32]];

@@ -7,6 +7,7 @@ use weft_protocols::random::Seed;
 use super::gram::{self, ENTRIES};
 use super::layout::sections;
 use super::projections::Projections;
+use super::range::Spelling;
 use super::transcript::{Transcript, bit_weights, fold_weights, weighted_bits};
 use crate::Digest;
 use crate::ball::Ball;
@@ -99,16 +100,17 @@ impl<'a> Verifier<'a> {
     fn after_ranges(ball: &Ball, share: Share<'a>, update: &Section, ranges: &Section) -> Self {
         let field = ball.field;
         let c = fold_weights(field, &ranges.challenge);
-        let mut projections = Projections::new(field, &update.challenge);
+        let mut projections = Projections::new(ball, &update.challenge);
         let mut vector = Vec::with_capacity(ball.folded_length());
         for chunk in ball.chunks() {
             let elements = share.elements(field, chunk);
-            projections.add(&elements);
             gram::fold_chunk(field, &elements, &c, &mut vector);
+            projections.add(elements);
         }
 
         let elements = share.elements(field, ranges.places.clone());
         let (gram, bits) = elements.split_at(ENTRIES);
+        let ranged = ball.ranged(gram, &projections.finish(), share.constant(ball.window));
         let gram = Vec::from_iter(gram.iter().copied().map(embed));
         let rho = bit_weights(ball, &ranges.challenge);
         let weighted_bits = weighted_bits(field, &rho, bits);
@@ -118,13 +120,12 @@ impl<'a> Verifier<'a> {
         );
         vector.extend(weighted_bits);
 
-        let [squared_norm, ..] = gram::trace(field, &gram);
         Verifier {
             field,
             share,
             vector,
             claim,
-            checks: range_checks(ball, share, squared_norm, &projections.sums, bits),
+            checks: range_checks(ball, &ranged, bits),
         }
     }
 
@@ -155,27 +156,13 @@ impl<'a> Verifier<'a> {
     }
 }
 
-/// What each run of bits spells, less what it should: B − ‖x‖², and each ⟨Z, x⟩ + W.
-fn range_checks(
-    ball: &Ball,
-    share: Share,
-    squared_norm: u64,
-    projections: &[u64],
-    bits: &[u64],
-) -> Vec<Extended> {
+/// What each run of bits spells, less the number that it should.
+fn range_checks(ball: &Ball, ranged: &[u64], mut bits: &[u64]) -> Vec<Extended> {
     let field = ball.field;
-    let (slack_bits, projection_bits) = bits.split_at(ball.slack().bits());
-    let slack = field.subtract(share.constant(ball.squared_radius), squared_norm);
-    let of_norm = field.subtract(ball.slack().read(field, slack_bits), slack);
-
-    let spelling = ball.shifted_projection();
-    let of_projection = |(bits, &projection)| {
-        let shifted = field.add(projection, share.constant(ball.window));
-        field.subtract(spelling.read(field, bits), shifted)
+    let check = |(spelling, &number): (Spelling, _)| {
+        let run;
+        (run, bits) = bits.split_at(spelling.bits());
+        embed(field.subtract(spelling.read(field, run), number))
     };
-    let runs = projection_bits.chunks(spelling.bits()).zip(projections);
-    runs.map(of_projection)
-        .chain([of_norm])
-        .map(embed)
-        .collect()
+    ball.spellings().zip(ranged).map(check).collect()
 }

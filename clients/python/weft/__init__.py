@@ -37,7 +37,9 @@ from .party import Party, relay
 from .rehearsal import Rehearsal, made_up_data, rehearse
 from .release import Release, report, verify
 from .sites import Site
-from .training import Collected, collect, contribute
+from .contribution import contribute
+from .gradients import PerPatient
+from .training import Collected, collect
 from .vocabulary import concepts
 
 __all__ = [
@@ -49,6 +51,7 @@ __all__ = [
     "Busy",
     "CharterMismatch",
     "Collected",
+    "PerPatient",
     "Consortium",
     "CorruptState",
     "Fit",

@@ -114,16 +114,6 @@ class CommandLine:
 
 def call(command: str, *arguments: File | bytes, stdin: bytes | Iterable[Chunk] = b"", **options: object) -> str:
     """Returns what the command printed."""
-    return _run(command, arguments, stdin, options).decode()
-
-
-def call_for_bytes(command: str, *arguments: File | bytes, stdin: Iterable[Chunk], **options: object) -> bytes:
-    return _run(command, arguments, stdin, options)
-
-
-def _run(
-    command: str, arguments: Iterable[File | bytes], stdin: bytes | Iterable[Chunk], options: Mapping[str, object]
-) -> bytes:
     with closing(CommandLine(command, *arguments, **options)) as line:
         if isinstance(stdin, bytes):
             done = subprocess.run(line.words, input=stdin, capture_output=True, check=False)
@@ -133,8 +123,8 @@ def _run(
     if done.returncode != 0 and not (command == "step" and done.stdout):
         raise line.failure(done.returncode, done.stderr)
     if (said := line.said(done.stderr)) and command not in _CONFIRMING:
-        warnings.warn(said, stacklevel=4)
-    return done.stdout
+        warnings.warn(said, stacklevel=3)
+    return done.stdout.decode()
 
 
 def located(document: Document | bytes) -> Path | bytes:

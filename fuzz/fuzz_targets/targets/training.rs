@@ -4,7 +4,7 @@ use serde_json::json;
 use weft::cli::plan::Forecast;
 use weft::home::Home;
 use weft::session::DEFAULT_MAX_BYTES;
-use weft::training::{Collection, Plan, Round, Training, contribute};
+use weft::training::{Collection, Contribution, Plan, Round, Setting, Training};
 use weft_stats::charter::Charter;
 use weft_stats::syntax::{self, canonical};
 
@@ -32,9 +32,12 @@ impl Federation {
         let charter = client.adopt(&charter.to_string()).unwrap();
         let training = json!({"name": "fuzz", "unit": "client", "rounds": 1, "clip": 1, "min_clients": 1, "arrays": {"w": [3]}});
         let plan = Plan::new(Training::read(&training, &charter).unwrap(), &charter).unwrap();
-        let round = Round::new(plan, 0, String::new()).unwrap();
+        let setting = Setting::default();
+        let round = Round::new(plan, 0, String::new(), setting.digest()).unwrap();
         Federation {
-            upload: contribute(&client, &charter, &round, vec![0.5; 3])
+            upload: Contribution::join(&client, &charter, &round, &setting)
+                .unwrap()
+                .of_update(vec![0.5; 3])
                 .unwrap()
                 .concat(),
             folder,
@@ -73,7 +76,13 @@ pub fn upload(input: &[u8]) -> bool {
             .for_each(|(byte, mask)| *byte ^= mask);
         let file = federation.folder.path().join("upload");
         std::fs::write(&file, &upload).unwrap();
-        let is_taken = Collection::new(&federation.charter, &federation.round, &[file]).is_ok();
+        let is_taken = Collection::new(
+            &federation.charter,
+            &federation.round,
+            &Setting::default(),
+            &[file],
+        )
+        .is_ok();
         assert_eq!(is_taken, upload == federation.upload);
         is_taken
     })

@@ -37,11 +37,11 @@ impl Compiler {
     }
 
     /// `a`, which is known to be congruent to a value in `range`.
-    pub(super) fn within(&mut self, a: &Value, range: &Range) -> Value {
+    pub fn within(&mut self, a: &Value, range: &Range) -> Value {
         self.push(self.modular(Expression::Same(a.id), a.length, self.held(&[a]), range))
     }
 
-    pub(super) fn times(&mut self, a: &Value, b: &Value) -> Value {
+    pub fn times(&mut self, a: &Value, b: &Value) -> Value {
         self.multiply(a, b, 0, Rounding::Floor)
     }
 

@@ -8,23 +8,32 @@ use weft_aggregation::proof::Verdict;
 use weft_protocols::io::{Message, Reader};
 use weft_protocols::{Error, Result};
 
+use super::listed::Listed;
 use crate::home::Remembered;
 
 #[derive(Serialize, Deserialize)]
 pub struct Opinion {
     is_before_restore: bool,
     is_ahead: bool,
+    is_used_up: bool,
     /// The site's share, encoded.
     verdict: Vec<u8>,
 }
 
 impl Opinion {
-    pub fn new(field: Field, verdict: Verdict, since: i64, remembered: &Remembered) -> Opinion {
+    pub fn new(
+        field: Field,
+        verdict: Verdict,
+        upload: &Listed,
+        remembered: &Remembered,
+    ) -> Opinion {
+        let since = upload.header.since;
         let mut encoded = Vec::new();
         verdict.encode(field, &mut encoded);
         Opinion {
             is_before_restore: since <= remembered.after,
             is_ahead: since > remembered.until,
+            is_used_up: remembered.used_up.contains(&upload.client),
             verdict: encoded,
         }
     }
@@ -47,6 +56,8 @@ pub fn objection(
         Some("it joined this round before a site was restored, or within a minute after")
     } else if own.is_ahead || other.is_ahead {
         Some("its clock is more than a minute ahead of a site's")
+    } else if own.is_used_up || other.is_used_up {
+        Some("it has been in all the rounds that `rounds_per_client` allows")
     } else if !Verdict::sum(field, &shares).accepts(field) {
         Some("its proof of the update's norm fails")
     } else {
@@ -62,13 +73,20 @@ impl Message for Opinions {
     type Shape = (Field, usize);
 
     fn length((field, uploads): Self::Shape) -> usize {
-        uploads * (2 * size_of::<bool>() + Verdict::bytes(field))
+        uploads * (3 * size_of::<bool>() + Verdict::bytes(field))
     }
 
     fn encode(&self) -> Cow<'_, [u8]> {
         let mut bytes = Vec::new();
         for opinion in &self.0 {
-            bytes.extend([opinion.is_before_restore, opinion.is_ahead].map(u8::from));
+            bytes.extend(
+                [
+                    opinion.is_before_restore,
+                    opinion.is_ahead,
+                    opinion.is_used_up,
+                ]
+                .map(u8::from),
+            );
             bytes.extend(&opinion.verdict);
         }
         bytes.into()
@@ -79,6 +97,7 @@ impl Message for Opinions {
             Ok(Opinion {
                 is_before_restore: reader.flag()?,
                 is_ahead: reader.flag()?,
+                is_used_up: reader.flag()?,
                 verdict: reader.values(Verdict::bytes(field))?,
             })
         };

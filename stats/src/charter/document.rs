@@ -12,7 +12,7 @@ use weft_privacy::decimal::Decimal;
 use weft_protocols::random::hash;
 use weft_protocols::{MAX_SITES, Site};
 
-use super::clients::Client;
+use super::clients::{Client, Trainings};
 use super::column::Column;
 use super::events::{Concepts, Index, Layout};
 use super::group::Group;
@@ -53,6 +53,8 @@ pub struct Charter {
     pub groups: BTreeMap<String, Group>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub clients: BTreeMap<String, Client>,
+    #[serde(default, skip_serializing_if = "syntax::is_default")]
+    pub trainings: Trainings,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub privacy: Option<Privacy>,
     #[serde(default, skip_serializing_if = "Concepts::is_empty")]

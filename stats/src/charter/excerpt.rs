@@ -34,8 +34,9 @@ impl Excerpt {
             sites: whole.sites.clone(),
             groups: whole.groups.clone(),
             privacy: whole.privacy.clone(),
-            // A round has checked its uploads by the time that it makes one.
+            // A round has its plan and has checked its uploads by the time that it makes one.
             clients: BTreeMap::new(),
+            trainings: Default::default(),
             // Only `load` reads these.
             concepts: Default::default(),
             tables: BTreeMap::new(),

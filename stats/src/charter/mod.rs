@@ -24,7 +24,7 @@ mod shown;
 mod subset;
 
 pub use budget::{check_delta, check_epsilon, resolve_epsilon};
-pub use clients::{Client, MAX_CLIENTS};
+pub use clients::{Client, MAX_CLIENTS, Trainings, Unit};
 pub use column::{Column, Merge, check_bounds};
 pub use document::Charter;
 pub use excerpt::Excerpt;

@@ -1,6 +1,7 @@
 //! A canary through the real pipeline, as the server sees it together with one site.
 
 use serde_json::json;
+use weft::training::Setting;
 use weft_aggregation::sum::Sum;
 use weft_protocols::random::hash;
 use weft_stats::key::Digest;
@@ -20,11 +21,13 @@ fn noise_of(federation: &Federation, site: &str) -> Vec<f64> {
         .query_one(query, [plan.id], read)
         .unwrap();
     let mut sum = Sum::new(plan.ball);
+    let price = plan.price.as_ref().unwrap();
     sum.add_noise(
-        &plan.dealer().unwrap(),
+        &plan.dealer(price, &price.rho()).unwrap(),
         &hash("weft round noise", &[&secret, &list]),
     );
-    sum.integers().map(|it| it as f64 * plan.step()).collect()
+    let step = Setting::default().encoding(&plan).step();
+    sum.integers().map(|it| it as f64 * step).collect()
 }
 
 /// How far the canary moved the sums, in standard deviations of the other coordinates, less seven standard errors.

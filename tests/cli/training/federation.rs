@@ -7,7 +7,7 @@ use weft::error::Error;
 use weft::relay::Transport;
 use weft::relay::jobs::Consortium;
 use weft::session::DEFAULT_MAX_BYTES;
-use weft::training::{Collection, Plan, Round, Training};
+use weft::training::{Collection, Plan, Round, Setting, Training};
 use weft_stats::syntax::from_base64;
 
 use crate::support::{Sites, WEFT, merged, weft};
@@ -49,6 +49,19 @@ impl Federation {
         federation
     }
 
+    /// It allows every unit, for clients that have so many patients.
+    pub fn of_any_unit(clients: usize, capacity: usize, training: Value) -> Federation {
+        let mut federation = Federation::new(clients, training);
+        let pins = federation
+            .clients
+            .iter()
+            .map(|name| (name, json!({"capacity": capacity})));
+        let trainings =
+            json!({"units": ["client", "patient", "none"], "overlap": "none", "min_clients": 3});
+        federation.amend(json!({"clients": Value::from_iter(pins), "trainings": trainings}));
+        federation
+    }
+
     pub fn amend(&mut self, fields: Value) {
         self.sites.amend(fields);
         for client in &self.clients {
@@ -80,7 +93,11 @@ impl Federation {
             stdin,
         );
         match output.status.success() {
-            true => Ok(output.stdout),
+            // Its lines of JSON come first.
+            true => {
+                let start = output.stdout.windows(8).position(|it| it == b"weft-up1");
+                Ok(output.stdout[start.unwrap()..].into())
+            }
             false => Err(String::from_utf8(output.stderr).unwrap()),
         }
     }
@@ -97,6 +114,17 @@ impl Federation {
         self.contribute_raw(&self.clients[client], round, model, &stdin)
     }
 
+    /// Of each client's update, in turn.
+    pub fn collect_updates(&self, round: usize, updates: &[Vec<f32>]) -> Value {
+        let upload =
+            |(client, update): (_, &Vec<f32>)| self.contribute(client, round, "", update).unwrap();
+        self.collect(
+            round,
+            &Vec::from_iter(updates.iter().enumerate().map(upload)),
+        )
+        .unwrap()
+    }
+
     /// Of an update that is `value` everywhere.
     pub fn upload(&self, client: usize, round: usize, value: f32) -> Vec<u8> {
         self.contribute(client, round, "", &[value; LENGTH])
@@ -110,7 +138,7 @@ impl Federation {
     pub fn round(&self, number: usize) -> Round {
         let charter = self.sites.parsed_charter();
         let plan = Plan::new(Training::read(&self.training, &charter).unwrap(), &charter).unwrap();
-        Round::new(plan, number, String::new()).unwrap()
+        Round::new(plan, number, String::new(), Setting::default().digest()).unwrap()
     }
 
     fn files(&self, uploads: &[Vec<u8>]) -> Vec<PathBuf> {
@@ -123,7 +151,7 @@ impl Federation {
         let charter = self.sites.parsed_charter();
         let round = self.round(round);
         json!(
-            Collection::new(&charter, &round, &self.files(uploads))
+            Collection::new(&charter, &round, &Setting::default(), &self.files(uploads))
                 .unwrap()
                 .request()
                 .unwrap()
@@ -133,8 +161,9 @@ impl Federation {
     pub fn collect(&self, round: usize, uploads: &[Vec<u8>]) -> Result<Value, String> {
         let charter = &self.sites.parsed_charter();
         let round = self.round(round);
-        let collection =
-            Collection::new(charter, &round, &self.files(uploads)).map_err(|it| it.to_string())?;
+        let setting = Setting::default();
+        let collection = Collection::new(charter, &round, &setting, &self.files(uploads))
+            .map_err(|it| it.to_string())?;
         let local = |name: &String| {
             Transport::local(
                 name,

@@ -4,9 +4,11 @@ use ed25519_dalek::VerifyingKey;
 use serde_json::{Value, json};
 use weft::home::Home;
 use weft::system::clock::now;
+use weft::training::Setting;
 use weft_aggregation::proof::prove;
 use weft_protocols::random::hash;
 use weft_stats::key::Digest;
+use weft_stats::syntax::to_base64;
 use x25519_dalek::{X25519_BASEPOINT_BYTES, x25519};
 
 use super::federation::{Federation, LENGTH, assert_near, training};
@@ -45,7 +47,7 @@ impl Forger<'_> {
             &self.home.identity.public().0,
             &plan.id,
             &0_u64.to_le_bytes(),
-            &hash::<32>("weft model", &[b""]),
+            &hash::<32>("weft model", &[b"", &Setting::default().digest()]),
             &since.to_le_bytes(),
             &x25519(secret, X25519_BASEPOINT_BYTES),
         ]
@@ -59,7 +61,7 @@ impl Forger<'_> {
                 &[&x25519(secret, point.to_bytes()), &key, &context],
             )
         });
-        let update = [(times * 0.01 / plan.step()) as i32; LENGTH];
+        let update = [(times * 0.01 / Setting::default().encoding(&plan).step()) as i32; LENGTH];
         let upload = prove(&plan.ball, &update, &seeds, &context, &[8; 32]);
         self.signed(&start, upload.digests.as_flattened(), &upload.masked)
     }
@@ -230,4 +232,67 @@ fn one_site_that_remembers_is_enough() {
         federation.collect(0, &uploads[1..]),
         &["\"b\" has answered round 0"],
     );
+}
+
+#[test]
+fn a_clock_on_the_border_does_not_spoil_a_retry() {
+    let federation = Federation::new(3, training(json!({})));
+    let mut uploads = federation.uploads(0, 0.01);
+    let ahead = now() + 3600;
+    uploads[2] = Forger::new(&federation, "c2").upload(1.0, ahead);
+    let first = federation.collect(0, &uploads).unwrap();
+    assert_mentions(cause(&first, "c2"), &["clock"]);
+
+    // The same, for a request that was first made an hour ago: its client's time has come since.
+    let mut federation = federation;
+    federation.training["name"] = json!("an hour on");
+    let since = |client, ago| Forger::new(&federation, client).upload(1.0, now() - ago);
+    let uploads = [since("c0", 3600), since("c1", 3600), since("c2", 0)];
+    federation.collect(0, &uploads).unwrap();
+    let forget = "DELETE FROM answered_rounds; UPDATE asked_rounds SET time = time - 3600";
+    federation.sites.execute_everywhere(forget);
+    assert_mentions(
+        cause(&federation.collect(0, &uploads).unwrap(), "c2"),
+        &["clock"],
+    );
+}
+
+#[test]
+fn the_pair_counts_a_clients_rounds_if_the_client_has_forgotten_them() {
+    let federation = Federation::new(3, training(json!({"rounds_per_client": 1})));
+    let upload = |client, round| federation.upload(client, round, 0.01);
+    let uploads = [upload(0, 0), upload(1, 0)];
+    let first = federation.collect(0, &uploads).unwrap();
+    assert_eq!(federation.collect(0, &uploads).unwrap(), first);
+    refused(
+        federation.contribute(0, 1, "", &[0.0; LENGTH]),
+        &["not_allowed", "`rounds_per_client`"],
+    );
+    federation.sites.execute("c0", "DELETE FROM joined_rounds");
+    refused(
+        federation.collect(1, &[upload(0, 1), upload(2, 1)]),
+        &["no_data", "c0: it has been in all the rounds"],
+    );
+}
+
+#[test]
+fn a_site_takes_only_the_servers_shares_that_were_signed() {
+    let robust = json!({"min_clients": 3, "robust": {"rule": "trimmed_mean", "faulty": 1}});
+    let federation = Federation::new(3, training(robust));
+    let uploads = federation.uploads(0, 0.01);
+    let header = weft::training::Header::bytes(&federation.round(0).plan.ball);
+    let shares = Vec::from_iter(uploads.iter().map(|it| &it[header..][..4 * LENGTH]));
+    let honest = json!(to_base64(&shares.concat()));
+    let start = |site, session: &str, input: &Value| {
+        let job = federation.request(0, &uploads);
+        let request = json!({"session": session, "turn": 0, "job": job, "input": input});
+        federation.sites.call(site, "step", &request)
+    };
+    start("b", "honest", &honest).unwrap();
+    refused(start("a", "first", &honest), &["takes no `input`"]);
+    let swapped = json!(to_base64(&[shares[1], shares[0], shares[2]].concat()));
+    let short = json!(to_base64(&shares[..2].concat()));
+    for input in [flipped(&honest, 100_000), swapped, short, Value::Null] {
+        refused(start("b", "false", &input), &["as its client signed it"]);
+    }
 }

@@ -1,21 +1,16 @@
 """The mod, which lets nothing out of a client but its upload."""
 
 import json
-import logging
-from typing import Any
+from functools import partial
 
-import numpy as np
 from flwr.app import Context, Error, Message, RecordDict
 from flwr.clientapp.typing import ClientAppCallable
-from numpy.typing import NDArray
 
-from ..commands import call, encode
+from ..contribution import contribute
 from ..errors import NotAllowed, WeftError
 from ..home import Home
-from ..training import contribute
-from . import records
+from . import records, updates
 
-_log = logging.getLogger("weft")
 # Flower's code for an error of no particular kind.
 _UNKNOWN_ERROR = 0
 
@@ -43,33 +38,19 @@ def _answer(home: Home, message: Message, context: Context, call_next: ClientApp
 
 def _upload(home: Home, message: Message, context: Context, call_next: ClientAppCallable) -> bytes:
     asked = message.content.config_records[records.ROUND]
+    training = json.loads(str(asked["training"]))
+    reference = records.unpack(records.REFERENCE, message.content)
+    message.content.pop(records.REFERENCE, None)
     # Read before the app runs, which may change the message.
-    training, round = json.loads(str(asked["training"])), int(str(asked["round"]))
     model = records.model_of(message.content)
-    digest = records.digest(model)
     before = {name: model[name].numpy() for name in training["arrays"]}
-    # A client that would refuse doesn't train, and the time in its upload doesn't show how long that took.
-    call("contribute", encode(training), home=home.path, round=round, join=True)
-    return contribute(home, training, round, _update(before, message, context, call_next), model=digest)
-
-
-def _update(
-    before: dict[str, NDArray[Any]], message: Message, context: Context, call_next: ClientAppCallable
-) -> dict[str, NDArray[np.float32]]:
-    """Zeros if the app fails in any way. An error would tell the server which model breaks on this client's data."""
-    try:
-        after = records.model_of(call_next(message, context).content)
-        with np.errstate(all="ignore"):
-            return {name: _change(array, after[name].numpy()) for name, array in before.items()}
-    except KeyboardInterrupt:
-        raise
-    except BaseException:  # noqa: BLE001
-        _log.exception("The app gave no model like the one that it got, so this round's update is zero")
-        return {name: np.zeros(array.shape, np.float32) for name, array in before.items()}
-
-
-def _change(before: NDArray[Any], after: NDArray[Any]) -> NDArray[np.float32]:
-    if after.shape != before.shape:
-        raise ValueError(f"an array of the shape {before.shape} came back as {after.shape}")
-    common = np.result_type(before, after, np.float32)
-    return np.asarray(np.subtract(after, before, dtype=common)).astype(np.float32, casting="same_kind", copy=False)
+    update = updates.gradients if training["unit"] == "patient" else updates.change
+    return contribute(
+        home,
+        training,
+        int(str(asked["round"])),
+        partial(update, before, partial(call_next, message, context)),
+        model=records.digest(model),
+        clip=float(str(asked["clip"])) if "clip" in asked else None,
+        reference=reference,
+    )

@@ -4,8 +4,10 @@ import hashlib
 
 from flwr.app import Array, ArrayRecord, RecordDict
 
-# Beside the strategy's own records: the training, as JSON, and the round.
+# Beside the strategy's own records: the training, as JSON, the round, and any clipping bound of its own.
 ROUND = "weft.round"
+# Beside that: the server's reference, if the round has one.
+REFERENCE = "weft.reference"
 # Alone: which site a node is, if any.
 WHO = "weft.who"
 # Alone: a request or a response of `weft step`.

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, cast
 
 import numpy as np
@@ -12,6 +12,7 @@ from flwr.serverapp import strategy as flower
 from numpy.typing import NDArray
 
 from ..analyst import plan
+from ..arrays import Arrays, packed
 from ..commands import Document, Json, read
 from ..errors import BadRequest, NoData
 from ..sites import Site
@@ -36,7 +37,11 @@ _NEEDING_EACH_UPDATE = (
 
 
 class Private(flower.Strategy):
-    """`strategy` picks the clients and steps the model. It gets one reply a round: the model plus the noisy mean update.
+    """`strategy` picks the clients and steps the model. It gets one reply a round: the model plus the noisy mean update,
+    or less the noisy mean gradient.
+
+    For the rule `trust`, `reference` gives the server's own update of a model. For `centred_clipping` it is optional, and
+    the default is the last mean.
 
     `sites` are as for `weft.connect`. Without them, the compute pair must be nodes that run the mod. `receipts` has the
     pair's receipt of each round so far.
@@ -48,6 +53,7 @@ class Private(flower.Strategy):
         charter: Document,
         training: Document,
         sites: Mapping[str, Site] | None = None,
+        reference: Callable[[ArrayRecord], Arrays] | None = None,
     ) -> None:
         if not isinstance(strategy, flower.FedAvg) or isinstance(strategy, _NEEDING_EACH_UPDATE):
             raise BadRequest(f"{type(strategy).__name__} needs more than a mean; use one such as FedAvg or FedAdam")
@@ -58,12 +64,19 @@ class Private(flower.Strategy):
         if "training" not in self._plan:
             raise BadRequest("it is not a training")
         self._training: Json = self._plan["training"]
+        self._rule = self._training.get("robust", {}).get("rule")
+        if self._rule != "centred_clipping" and (reference is None) == (self._rule == "trust"):
+            raise BadRequest("the rule `trust` needs a `reference`, and only it and `centred_clipping` take one")
+        self._own_update = reference
+        self._reference: bytes | None = None
+        self._clip: float | None = None
         self._sites = sites
         self._site_nodes: list[int] = []
         self._model = ArrayRecord()
 
     def summary(self) -> None:
-        _log.info("\t├──> weft: epsilon %s and delta %s in all", self._plan["epsilon"], self._plan["delta"])
+        price = {"unit": self._training["unit"], "epsilon": self._plan["epsilon"], "delta": self._plan["delta"]}
+        _log.info("\t├──> weft, in all: %s", price)
         self.strategy.summary()
 
     def start(
@@ -86,8 +99,14 @@ class Private(flower.Strategy):
         clients = cast(Grid, WithoutNodes(grid, self._site_nodes))
         messages = list(self.strategy.configure_train(server_round, arrays, config, clients))
         asked = ConfigRecord({"training": json.dumps(self._training), "round": server_round - 1})
+        if self._clip is not None:
+            asked["clip"] = self._clip
+        if self._own_update:
+            self._reference = packed(self._own_update(arrays))
         for message in messages:
             message.content[records.ROUND] = asked
+            if self._reference:
+                message.content.update(records.pack(records.REFERENCE, self._reference))
         return messages
 
     def _check_model(self, arrays: ArrayRecord) -> None:
@@ -106,6 +125,9 @@ class Private(flower.Strategy):
             _log.warning("weft: %s", cause)
             return None, None
         self.receipts.append(collected.receipt)
+        self._clip = collected.next_clip
+        if self._rule == "centred_clipping":
+            self._reference = packed(collected.mean)
         weight = MetricRecord({self.strategy.weighted_by_key: 1})
         content = RecordDict({self.strategy.arrayrecord_key: self._moved(collected.mean), "metrics": weight})
         arrays, _ = self.strategy.aggregate_train(server_round, [Message(content, reply_to=replies[0])])
@@ -115,15 +137,16 @@ class Private(flower.Strategy):
         for reply in filter(Message.has_error, replies):
             _log.warning("weft: node %s gave no upload: %r", reply.metadata.src_node_id, reply.error.reason)
         uploads = filter(None, (records.unpack(records.UPLOAD, content_of(reply)) for reply in replies))
-        model = records.digest(self._model)
-        collected = collect(self._charter, self._training, round, uploads, self._sites or {}, model=model)
+        setting: Json = {"model": records.digest(self._model), "clip": self._clip, "reference": self._reference}
+        collected = collect(self._charter, self._training, round, uploads, self._sites or {}, **setting)
         for client, reason in collected.reasons.items():
             _log.warning("weft: %s is rejected: %s", client, reason)
         return collected
 
     def _moved(self, mean: Mapping[str, NDArray[np.float32]]) -> ArrayRecord:
         """Arrays that the training leaves out are frozen."""
-        moved = {name: Array(np.asarray(self._model[name].numpy() + change)) for name, change in mean.items()}
+        step = np.subtract if self._training["unit"] == "patient" else np.add
+        moved = {name: Array(np.asarray(step(self._model[name].numpy(), change))) for name, change in mean.items()}
         return ArrayRecord({name: moved.get(name, array) for name, array in self._model.items()})
 
     def configure_evaluate(
