@@ -50,7 +50,7 @@ check_charter_meets_options <- function(home) {
   })
   if (sum(lengths(demands)) == 0) return(invisible())
   # The binary's message would name the server's files.
-  charter <- tryCatch(adopted_charter(home), weft_error = function(cause) refuse(cause$code, ask_the_server))
+  charter <- tryCatch(adopted_charter(home), weft_error = function(cause) refuse(cause$code, ask_the_server()))
   lacking <- lacking_rules(charter, demands, getOption("weft.age_columns", "age"))
   if (length(lacking) > 0) {
     refuse("not_allowed", "the charter is weaker than the server's options, which need ", toString(lacking))

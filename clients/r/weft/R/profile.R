@@ -1,4 +1,4 @@
-# The methods that a DataSHIELD profile must not have beside weft's.
+# The method that a DataSHIELD profile must have, and those that it must not.
 
 # As aggregate methods they return whatever they are given. As assign methods they return nothing, and dsBase has both.
 wrappers <- c("c", "list")
@@ -12,21 +12,29 @@ file_readers <- c(
 # Such as read.csv and read_parquet.
 reader_pattern <- "^read[._]"
 
-profile_methods <- function(connection, type) DSI::dsListMethods(connection, type)
-
 check_profile <- function(site, connection) {
-  for (type in c("aggregate", "assign")) {
-    methods <- tryCatch(profile_methods(connection, type), error = function(cause) {
-      refuse("unreachable", "its ", type, " methods can't be listed: ", conditionMessage(cause), site = site)
-    })
-    unsafe <- unsafe_methods(methods, type, site)
-    if (length(unsafe) > 0) {
-      refuse(
-        "not_allowed", "its profile has ", type, " methods that could give away files or data: ", toString(unsafe),
-        "; ask its administrator for a profile without them", site = site
-      )
-    }
+  aggregates <- safe_methods(site, connection, "aggregate")
+  safe_methods(site, connection, "assign")
+  # The server's own refusal would pass for a lost reply, and be asked for again.
+  if (!"weft_step_ds" %in% aggregates) {
+    refuse("not_allowed", "its profile lacks the method weft_step_ds; log in with weft's profile", site = site)
   }
+}
+
+# The names of a profile's methods of one type, unless any is unsafe.
+safe_methods <- function(site, connection, type) {
+  methods <- try_driver(dsi()$dsListMethods(connection, type))
+  if (inherits(methods, "error")) {
+    refuse("unreachable", "its ", type, " methods can't be listed: ", conditionMessage(methods), site = site)
+  }
+  unsafe <- unsafe_methods(methods, type, site)
+  if (length(unsafe) > 0) {
+    refuse(
+      "not_allowed", "its profile has ", type, " methods that could give away files or data: ", toString(unsafe),
+      "; ask its administrator for a profile without them", site = site
+    )
+  }
+  methods$name
 }
 
 # By its name, or by what it stands for: a function such as base::list, or on Opal a script.

@@ -22,7 +22,14 @@ If the adopted charter is weaker than the server's \link[=weft_nfilter]{disclosu
 }
 \section{Unsafe profiles}{
 Before any site is called, the client refuses a profile that has \code{c} or \code{list} as an aggregate method, or a
-known reader of files, such as \code{readLines} or \code{read.csv}, as a method of either type.
+known reader of files, such as \code{readLines} or \code{read.csv}, as a method of either type. It also refuses
+one without \code{weft_step_ds}.
+}
+\section{Setting up a server}{
+The folder \code{system.file("server", package = "weft")} has a \file{Containerfile} for the R server, and the Python
+script \file{weft_profile}, which sets up a profile on Opal or Armadillo and verifies it. Opal needs
+\file{opal-log.xml} in its \file{logback.xml}, or one study can erase its audit log. An R server under AppArmor needs
+\file{apparmor-rules}. The manual's page \file{datashield.md} has the steps.
 }
 \value{The response as one JSON string. A refusal is a response too, so that its code reaches the analyst.}
 \examples{

@@ -1,11 +1,4 @@
-# DSI is in no registry, so these stand in for a connection and for its list of methods.
-connection <- methods::setClass("DSConnection", slots = c(name = "character"), where = globalenv())()
-
-local_profile <- function(listing, frame = parent.frame()) {
-  real <- profile_methods
-  utils::assignInNamespace("profile_methods", listing, "weft")
-  withr::defer(utils::assignInNamespace("profile_methods", real, "weft"), frame)
-}
+local_profile <- function(listing, frame = parent.frame()) local_driver(list(dsListMethods = listing), frame)
 
 methods_of <- function(...) data.frame(name = names(c(...)), value = unname(c(...)))
 
@@ -22,12 +15,14 @@ test_that("wrappers and readers of files are found under any name", {
 
 test_that("a profile is refused before any site is called", {
   made <- loaded()
-  sites <- list(a = made$sites$a, b = connection)
+  sites <- list(a = made$sites$a, b = as_connection())
   for (unsafe in c("aggregate", "assign")) {
     local_profile(function(connection, type) if (type == unsafe) methods_of(r = "base::readLines") else data.frame())
     expect_error(weft_run(made$charter, by_g, sites), paste0("^b: .* ", unsafe, " .*: r;"), class = "weft_not_allowed")
   }
   expect_error(weft_link(made$charter, sites), class = "weft_not_allowed")
+  local_profile(function(connection, type) methods_of(meanDS = "dsBase::meanDS"))
+  expect_error(weft_run(made$charter, by_g, sites), "^b: .*lacks the method weft_step_ds", class = "weft_not_allowed")
   local_profile(function(connection, type) stop("forbidden"))
   expect_error(weft_run(made$charter, by_g, sites), "can't be listed: forbidden", class = "weft_unreachable")
   expect_equal(weft_status(made$sites$a)$open_sessions, 0)
