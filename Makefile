@@ -1,9 +1,11 @@
 PYTHON ?= python3
 export PYTHON
 TYPED = testvectors/*.py examples/*.py benches/*.py clients/python/weft clients/python/bench.py clients/testing/*.py
+# Each is checked alone, since their modules' names repeat.
+TYPED_APART = examples/flower clients/r/weft/inst/server/weft_profile clients/r/weft/tests/testthat/stand_in
 VERSION = $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 
-.PHONY: build demo test lint dependencies portable agreement clients simulate bench fuzz vectors dist verify-dist try-dist
+.PHONY: build demo test lint dependencies portable agreement clients simulate superlink opacus bench bench-training fuzz vectors dist verify-dist try-dist
 
 build:
 	cargo build --release --locked
@@ -18,9 +20,10 @@ lint: dependencies
 	cargo fmt --all --check
 	rustfmt --edition 2024 --check fuzz/fuzz_targets/main.rs
 	cargo clippy --workspace --all-targets --locked -- -D warnings
-	$(PYTHON) -m ruff format --check $(TYPED) clients/python/tests
-	$(PYTHON) -m ruff check $(TYPED) clients/python/tests
+	$(PYTHON) -m ruff format --check $(TYPED) $(TYPED_APART) clients/python/tests
+	$(PYTHON) -m ruff check $(TYPED) $(TYPED_APART) clients/python/tests
 	$(PYTHON) -m mypy $(TYPED)
+	set -e; for folder in $(TYPED_APART); do MYPYPATH=clients/python $(PYTHON) -m mypy $$folder; done
 	Rscript -e 'quit(status = length(print(lintr::lint_dir("tests"))) > 0)'
 
 # Licences, and dependencies that nothing uses. .ci/run installs both tools in target/tools, unless they are on the PATH.
@@ -52,6 +55,16 @@ clients:
 simulate:
 	cargo test --workspace --locked --no-fail-fast --test cli --test statistics -- --ignored --nocapture
 
+# The guide to training, through a real SuperLink and SuperNodes on loopback. It takes about five minutes.
+superlink:
+	cargo test --workspace --locked --no-run
+	$(PYTHON) -m pytest --quiet --capture=no -m superlink clients/python/tests/test_mortality.py
+
+# PYTHON must have PyTorch and Opacus.
+opacus:
+	cargo test --workspace --locked --no-run
+	$(PYTHON) -m pytest --quiet -m opacus clients/python/tests/test_opacus.py
+
 # It needs nightly Rust and `cargo install --locked cargo-fuzz`. New inputs go to target/, and crashes to
 # fuzz/artifacts/.
 FUZZ_TARGETS ?= $(notdir $(wildcard fuzz/corpus/*))
@@ -71,6 +84,12 @@ CLIENTS ?= python r
 bench: $(PEERS) $(BASELINE) $(if $(filter r,$(CLIENTS)),target/bench-r/weft/DESCRIPTION)
 	PEERS=$(abspath $(PEERS)) BASELINE=$(abspath $(BASELINE)) CLIENTS="$(CLIENTS)" MAX_VALUES=$(MAX_VALUES) \
 		R_LIBS=$(CURDIR)/target/bench-r:$$R_LIBS cargo bench --locked --bench main -- $(SECTIONS)
+
+# Beside Flower's SecAgg+. PYTHON must have .ci/flower.txt.
+bench-training: build
+	set -e; for size in "10 1000" "10 1000000" "100 1000000"; do \
+		PYTHONPATH=clients/python $(PYTHON) benches/training.py target/release/weft $$size; \
+	done
 
 # The R package without a binary, since the benchmark gives it the one that it measures.
 target/bench-r/weft/DESCRIPTION: $(wildcard clients/r/weft/R/* clients/r/weft/[A-Z]*)

@@ -5,9 +5,9 @@ mod targets;
 
 /// How the names of hostile inputs begin. Any other is an honest seed.
 const HOSTILE: [&str; 4] = ["changed", "crash-", "edited-", "signed"];
-const TARGETS: [&str; 10] = [
-    "charter", "envelope", "message", "program", "protocol", "release", "request", "study",
-    "training", "upload",
+const TARGETS: [&str; 12] = [
+    "charter", "envelope", "message", "program", "protocol", "release", "request", "round",
+    "study", "training", "update", "upload",
 ];
 
 /// A seed that is refused at the door would leave the fuzzer nothing behind it to try.
@@ -34,7 +34,7 @@ fn no_input_panics_and_every_honest_seed_is_accepted() {
 fn a_refused_input_is_not_counted_as_accepted() {
     let release =
         include_str!("../fuzz/corpus/release/tables").replace(r#""format":1"#, r#""format":99"#);
-    let inputs: [&[u8]; 10] = [
+    let inputs: [&[u8]; 12] = [
         b"{}",
         br#"[{"sig": "AAAA"}]"#,
         // It zeroes the start of what a sends to b in a study.
@@ -44,6 +44,8 @@ fn a_refused_input_is_not_counted_as_accepted() {
         &[2, 1, 0, 0, 0, 63, 255, 3, 0, 0, 0, 63, 255],
         release.as_bytes(),
         b"0{}",
+        br#"0{"/job/round": 1}"#,
+        b"{}",
         b"{}",
         b"{}",
         &[0, 0, 1],

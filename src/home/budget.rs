@@ -87,6 +87,11 @@ impl Home {
         })
     }
 
+    /// It holds nothing, so a later debit may still be refused.
+    pub(super) fn check_affordable(&self, debits: &[Debit], charter: &Charter) -> Result<()> {
+        self.affordable(debits, Vec::new(), charter).map(drop)
+    }
+
     pub fn debit(&self, session: &str, debits: &[Debit], charter: &Charter) -> Result<()> {
         self.database.atomically(|| {
             for debit in self.affordable(debits, Vec::new(), charter)? {

@@ -11,37 +11,52 @@ use crate::error::{Result, require};
 use crate::system::clock::now;
 
 impl Home {
-    /// It pays for the training unless it has, and joins at most `most` rounds. Returns when it first joined this one.
+    /// When it first joined the round, or else the time now. It joins at most `most` rounds, and only within its budget.
+    pub fn may_join(
+        &self,
+        debit: &Debit,
+        round: usize,
+        most: usize,
+        charter: &Charter,
+    ) -> Result<i64> {
+        let query = "SELECT time FROM joined_rounds WHERE training = ? AND round = ?";
+        if let Some(since) = self
+            .database
+            .optional(query, (debit.id, round as i64), |row| row.get(0))?
+        {
+            return Ok(since);
+        }
+        let query = "SELECT count(*) FROM joined_rounds WHERE training = ?";
+        require!(
+            self.database.value::<i64>(query, [debit.id])? < most as i64,
+            NotAllowed,
+            "{:?} has joined the {most} rounds that `rounds_per_client` allows",
+            self.identity.name
+        );
+        self.check_affordable(std::slice::from_ref(debit), charter)?;
+        Ok(now())
+    }
+
+    /// It pays for the training unless it has. Returns when it first joined the round, which is `since` if it is new.
     pub fn join_round(
         &self,
         debit: Debit,
         round: usize,
         most: usize,
+        since: i64,
         charter: &Charter,
     ) -> Result<i64> {
-        let key = (debit.id, round as i64);
+        let id = debit.id;
         self.database.atomically(|| {
-            let query = "SELECT time FROM joined_rounds WHERE training = ? AND round = ?";
-            if let Some(since) = self.database.optional(query, key, |row| row.get(0))? {
-                return Ok(since);
+            let since = since.min(self.may_join(&debit, round, most, charter)?);
+            let insert = "INSERT OR IGNORE INTO joined_rounds VALUES (?, ?, ?)";
+            if self.database.execute(insert, (id, round as i64, since))? > 0 {
+                self.debit("contribute", &[debit], charter)?;
+                self.record(
+                    "contribution",
+                    json!({"id": to_base64(&id), "round": round}),
+                )?;
             }
-            let query = "SELECT count(*) FROM joined_rounds WHERE training = ?";
-            require!(
-                self.database.value::<i64>(query, [key.0])? < most as i64,
-                NotAllowed,
-                "{:?} has joined the {most} rounds that `rounds_per_client` allows",
-                self.identity.name
-            );
-            self.debit("contribute", &[debit], charter)?;
-            let since = now();
-            self.database.execute(
-                "INSERT INTO joined_rounds VALUES (?, ?, ?)",
-                (key.0, key.1, since),
-            )?;
-            self.record(
-                "contribution",
-                json!({"id": to_base64(&key.0), "round": round}),
-            )?;
             Ok(since)
         })
     }

@@ -42,7 +42,7 @@ pub struct Asked {
 }
 
 impl<'a> Contribution<'a> {
-    /// All of a client's refusals, and its own debit.
+    /// All of a client's refusals. It pays only when it has an upload to make.
     pub fn join(
         home: &'a Home,
         charter: &'a Charter,
@@ -59,11 +59,13 @@ impl<'a> Contribution<'a> {
         home.check_unpaused()?;
         let training = &round.plan.training;
         home.check_approved(charter, Proposal::Training(&json!(training)))?;
-        let mut debit = round.plan.debit();
-        let signature = to_base64(&client.sign(&debit.digest()));
-        debit.signatures.insert(client.public(), signature);
         Ok(Contribution {
-            since: home.join_round(debit, round.number, training.most_joined(), charter)?,
+            since: home.may_join(
+                &round.plan.debit(),
+                round.number,
+                training.most_joined(),
+                charter,
+            )?,
             began: Instant::now(),
             home,
             charter,
@@ -160,13 +162,15 @@ impl<'a> Contribution<'a> {
             round,
             ..
         } = self;
+        let client = &home.identity;
+        let mut debit = round.plan.debit();
+        let signature = to_base64(&client.sign(&debit.digest()));
+        debit.signatures.insert(client.public(), signature);
+        let most = round.plan.training.most_joined();
+        let since = home.join_round(debit, round.number, most, self.since, charter)?;
+
         let secret: Seed = fresh()?;
-        let mut header = Header::new(
-            home.identity.public(),
-            round,
-            self.since,
-            exchange_key(&secret),
-        );
+        let mut header = Header::new(client.public(), round, since, exchange_key(&secret));
         let sites = charter.site_names();
         let [first, second] =
             PAIR.map(|site| seal_seed(&secret, charter.sites[sites[site]].key, &header));
@@ -178,7 +182,7 @@ impl<'a> Contribution<'a> {
             &fresh()?,
         );
         header.digests = digests;
-        let signed = header.signed(&home.identity);
+        let signed = header.signed(client);
         let held = Duration::from_secs(round.plan.training.seconds.unwrap_or_default());
         std::thread::sleep(held.saturating_sub(self.began.elapsed()));
         Ok([signed, masked])

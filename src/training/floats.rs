@@ -1,11 +1,11 @@
 //! Arrays as bytes: a line of JSON with each one's shape, then their values as floats of 4 little-endian bytes.
 
-use std::io::{BufRead, Read};
+use std::io::{BufRead, ErrorKind, Read};
 
 use serde::de::DeserializeOwned;
 
 use super::document::Shapes;
-use crate::error::{Error, Result, error, require};
+use crate::error::{Error, Result, error};
 
 /// Above what the most arrays take, with the longest names.
 const MAX_LINE_BYTES: u64 = 1 << 23;
@@ -64,13 +64,10 @@ impl<R: BufRead> ArrayReader<R> {
 
     pub fn finish(mut self) -> Result<()> {
         let is_at_end = self.input.fill_buf().map(<[u8]>::is_empty);
-        require!(
-            is_at_end.map_err(|cause| self.unreadable(cause))?,
-            BadRequest,
-            "{} has more floats of 4 bytes than its shapes call for",
-            self.name
-        );
-        Ok(())
+        match is_at_end.map_err(|cause| self.unreadable(cause))? {
+            true => Ok(()),
+            false => Err(self.has_wrong_length("more")),
+        }
     }
 
     fn floats(&mut self, count: usize) -> Result<Vec<f32>> {
@@ -84,7 +81,10 @@ impl<R: BufRead> ArrayReader<R> {
         for start in (0..count).step_by(READ_AT_ONCE) {
             let bytes = &mut buffer[..size_of::<f32>() * READ_AT_ONCE.min(count - start)];
             let read = self.input.read_exact(bytes);
-            read.map_err(|cause| self.unreadable(cause))?;
+            read.map_err(|cause| match cause.kind() {
+                ErrorKind::UnexpectedEof => self.has_wrong_length("fewer"),
+                _ => self.unreadable(cause),
+            })?;
             floats.extend(from_bytes(bytes));
         }
         Ok(())
@@ -106,6 +106,13 @@ impl<R: BufRead> ArrayReader<R> {
             self.name,
             shape(wanted)
         ))
+    }
+
+    fn has_wrong_length(&self, comparison: &str) -> Error {
+        error!(
+            BadRequest,
+            "{} has {comparison} floats of 4 bytes than its shapes call for", self.name
+        )
     }
 
     fn unreadable(&self, cause: impl std::fmt::Display) -> Error {

@@ -1,31 +1,25 @@
-"""On a grid in memory, which hands each node a copy of its message."""
-
-import copy
-import os
-
-os.environ |= {"FLWR_TELEMETRY_ENABLED": "0", "FLWR_DISABLE_UPDATE_CHECK": "1"}
+"""The mod and the strategy, on a grid in memory."""
 
 import numpy as np
 import pytest
 import weft
-from federation import TRAINING, make_federation
-from flwr.app import Array, ArrayRecord, ConfigRecord, Context, Message, MetricRecord, RecordDict
+from federation import ANY_UNIT, TRAINING, make_federation
+from flwr.app import Array, ArrayRecord, ConfigRecord, Message, MetricRecord, RecordDict
 from flwr.clientapp import ClientApp
 from flwr.serverapp.strategy import FedAdam, FedAvg, FedMedian
-from flwr.supercore.task_identity import TaskIdentity
+from grid import Grid
 
 STEP = np.full((20, 30), 0.04, np.float32)
-
-
-@pytest.fixture(autouse=True)
-def task_identity(monkeypatch):
-    for name in ["_task_id", "_run_id", "_node_id"]:
-        monkeypatch.setattr(TaskIdentity, name, 1)
 
 
 @pytest.fixture(scope="module")
 def federation(tmp_path_factory, binary):
     return make_federation(tmp_path_factory.mktemp("federation"), 4)
+
+
+@pytest.fixture(scope="module")
+def of_any_unit(tmp_path_factory, binary):
+    return make_federation(tmp_path_factory.mktemp("any"), 3, trainings=ANY_UNIT)
 
 
 def make_app(failing=()):
@@ -46,24 +40,6 @@ def make_app(failing=()):
         return Message(RecordDict({"metrics": MetricRecord({"num-examples": 4321})}), reply_to=message)
 
     return app
-
-
-class Grid:
-    def __init__(self, app, homes, dropped=()):
-        self.app, self.dropped, self.replies = app, dropped, []
-        self.contexts = {
-            node: Context(1, node, {"weft-home": str(home.path)}, RecordDict(), {})
-            for node, home in enumerate(homes.values(), 10)
-        }
-
-    def get_node_ids(self):
-        return list(self.contexts)
-
-    def send_and_receive(self, messages, timeout=None):
-        delivered = [copy.deepcopy(message) for message in messages if message.metadata.dst_node_id not in self.dropped]
-        replies = [self.app(message, self.contexts[message.metadata.dst_node_id]) for message in delivered]
-        self.replies += replies
-        return replies
 
 
 def model():
@@ -145,3 +121,53 @@ def test_a_plain_strategy_gets_nothing(federation, kind):
 def test_a_strategy_that_needs_each_update_is_refused(federation):
     with pytest.raises(weft.BadRequest, match="FedMedian needs more than a mean"):
         weft.flower.Private(FedMedian(), federation[0], TRAINING)
+
+
+def moved_by(federation, fields, app=None, **options):
+    charter, sites, clients = federation
+    training = TRAINING | {"unit": "none", "min_clients": 3} | fields
+    result = weft.flower.Private(FedAvg(), charter, training, sites, **options).start(
+        Grid(app or make_app(), clients), model()
+    )
+    return result.arrays["w"].numpy() - 1
+
+
+def test_the_strategy_passes_on_each_rounds_bound(of_any_unit):
+    # Every update is clipped, so each bound is e^0.5 times the last.
+    moved = moved_by(of_any_unit, {"clip": 0.1, "adaptive_clip": {"rate": 1}})
+    assert np.linalg.norm(moved) == pytest.approx(0.1 * (1 + np.exp(0.5) + np.exp(1)), rel=0.01)
+
+
+def test_centred_clipping_moves_its_centre_to_the_last_mean(of_any_unit):
+    moved = moved_by(of_any_unit, {"clip": 0.1, "robust": {"rule": "centred_clipping"}})
+    assert np.linalg.norm(moved) == pytest.approx(0.1 + 0.2 + 0.3, rel=0.01)
+
+
+def test_trust_gets_the_servers_own_update(of_any_unit):
+    fields = {"rounds": 1, "robust": {"rule": "trust"}}
+    own = np.where(np.arange(30) < 10, STEP, 0)
+    moved = moved_by(of_any_unit, fields, reference=lambda arrays: {"w": own})
+    assert moved == pytest.approx(STEP / np.sqrt(3), abs=0.001)
+    with pytest.raises(weft.BadRequest, match="needs a `reference`"):
+        moved_by(of_any_unit, fields)
+
+
+def test_a_patient_on_whom_the_app_fails_takes_nobody_else_out(of_any_unit, caplog):
+    def gradients(patients):
+        if 17 in patients:
+            raise ValueError("patient 17 has no weight")
+        return {"w": np.broadcast_to(STEP, (len(patients), *STEP.shape))}
+
+    app = ClientApp(mods=[weft.flower.mod])
+
+    @app.train()
+    def train(message, context):
+        # A whole model is no gradient, so this node gives zeros.
+        if context.node_id == 10:
+            return Message(message.content, reply_to=message)
+        return weft.flower.reply(message, weft.PerPatient(20, gradients))
+
+    moved = moved_by(of_any_unit, {"unit": "patient", "rounds": 1}, app)
+    # In patients, of the 3 × 400 that the sum is divided by. Its noise is 0.14.
+    assert -moved.mean() / 0.04 * 1200 == pytest.approx(2 * 19, abs=1)
+    assert "patient 17" in caplog.text

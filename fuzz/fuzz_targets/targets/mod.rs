@@ -1,8 +1,10 @@
 //! What each target does with an input. None may panic. tests/corpus.rs replays the corpus through the same code.
 
+mod federation;
 mod message;
 mod program_run;
 mod protocol;
+mod round;
 mod sites;
 mod streams;
 mod training;
@@ -34,6 +36,8 @@ pub fn run(target: &str, input: &[u8]) -> bool {
         "protocol" => protocol::run(input),
         "release" => release(sites, &text),
         "training" => training::document(&text),
+        "round" => round::run(input),
+        "update" => training::update(input),
         "upload" => training::upload(input),
         _ => panic!("no target {target}"),
     })

@@ -46,7 +46,7 @@ pub fn run(input: &[u8]) -> bool {
     };
     let edits = Edit::all(edits, PLACE_BYTES);
     let run = |protocol: &dyn Fn(&mut Io) -> Resumable<()>| {
-        all_finish(Default::default(), &edits, protocol)
+        all_finish::<_, SITES>(Default::default(), &edits, protocol)
     };
     let run_sums = |anchor| {
         let plan = lattice_plan(anchor);

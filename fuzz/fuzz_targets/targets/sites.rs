@@ -1,5 +1,7 @@
 //! Three small sites, which each input finds as they were made.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 use weft::home::Home;
 use weft::jobs::kernel::{ComputeJob, PsiJob, TriplesJob};
@@ -58,20 +60,20 @@ impl Sites {
         }
     }
 
-    /// A copy of one home.
-    pub fn copy(&self, name: &str) -> Home {
-        let original = self.folder.path().join(name);
-        let copy = self.folder.path().join(format!("{name}-copy"));
-        let _ = std::fs::remove_dir_all(&copy);
-        std::fs::create_dir(&copy).unwrap();
-        std::fs::set_permissions(&copy, original.metadata().unwrap().permissions()).unwrap();
-        std::fs::copy(original.join("site.db"), copy.join("site.db")).unwrap();
-        Home::open(&copy).unwrap()
-    }
-
     pub fn fresh(&self) -> [Home; 3] {
-        FILES.map(|(name, _)| self.copy(name))
+        FILES.map(|(name, _)| copy(self.folder.path(), name))
     }
+}
+
+/// A copy of one of the homes in `folder`.
+pub fn copy(folder: &Path, name: &str) -> Home {
+    let original = folder.join(name);
+    let copy = folder.join(format!("{name}-copy"));
+    let _ = std::fs::remove_dir_all(&copy);
+    std::fs::create_dir(&copy).unwrap();
+    std::fs::set_permissions(&copy, original.metadata().unwrap().permissions()).unwrap();
+    std::fs::copy(original.join("site.db"), copy.join("site.db")).unwrap();
+    Home::open(&copy).unwrap()
 }
 
 /// An honest job, and the site's input.

@@ -1,4 +1,4 @@
-//! Three sites in one process, whose streams a faulty peer changes.
+//! Up to three sites in one process, whose streams a faulty peer changes.
 
 use std::fmt::Debug;
 use std::ops::Range;
@@ -84,19 +84,19 @@ impl<T> Participant<T> {
 }
 
 /// Whether every site got its result. Without edits they must.
-pub fn all_finish<T: Debug>(
-    blobs: [Memory; SITES],
+pub fn all_finish<T: Debug, const N: usize>(
+    blobs: [Memory; N],
     edits: &[Edit],
     protocol: impl Fn(&mut Io) -> Resumable<T>,
 ) -> bool {
     let participant = |(me, blobs)| Participant {
-        runner: Runner::new(me, SITES, FRAME),
+        runner: Runner::new(me, N, FRAME),
         blobs,
         result: None,
     };
     let mut all = Vec::from_iter(blobs.into_iter().enumerate().map(participant));
     let mut sent = [0; SITES * SITES];
-    for me in (0..SITES).cycle().take(SITES * ROUNDS) {
+    for me in (0..N).cycle().take(N * ROUNDS) {
         for (to, mut bytes) in all[me].take_turn(me, &protocol) {
             let stream = SITES * me + to;
             for edit in edits.iter().filter(|edit| edit.stream == stream) {

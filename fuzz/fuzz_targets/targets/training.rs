@@ -1,50 +1,15 @@
-//! A training's document, and a client's upload.
+//! A training's document, and a client's update and upload.
 
 use serde_json::json;
 use weft::cli::plan::Forecast;
-use weft::home::Home;
 use weft::session::DEFAULT_MAX_BYTES;
-use weft::training::{Collection, Contribution, Plan, Round, Setting, Training};
-use weft_stats::charter::Charter;
+use weft::training::{ArrayReader, Setting, Shapes, Training};
 use weft_stats::syntax::{self, canonical};
 
+use super::federation::Federation;
+
 thread_local! {
-    static FEDERATION: Federation = Federation::new();
-}
-
-struct Federation {
-    folder: tempfile::TempDir,
-    charter: Charter,
-    round: Round,
-    upload: Vec<u8>,
-}
-
-impl Federation {
-    fn new() -> Federation {
-        let folder = tempfile::tempdir().unwrap();
-        let [a, b, client] =
-            ["a", "b", "client"].map(|name| Home::init(&folder.path().join(name), name).unwrap());
-        let pin = |site: Home| json!({"key": site.identity.public(), "capacity": 1});
-        let charter = json!({
-            "name": "fuzz", "sites": {"a": pin(a), "b": pin(b)}, "clients": {"client": {"key": client.identity.public()}},
-            "privacy": {"epsilon": 10, "delta": 1e-6, "total_epsilon": 10, "total_delta": 1e-3},
-        });
-        let charter = client.adopt(&charter.to_string()).unwrap();
-        let training = json!({"name": "fuzz", "unit": "client", "rounds": 1, "clip": 1, "min_clients": 1, "arrays": {"w": [3]}});
-        let plan = Plan::new(Training::read(&training, &charter).unwrap(), &charter).unwrap();
-        let setting = Setting::default();
-        let round = Round::new(plan, 0, String::new(), setting.digest()).unwrap();
-        Federation {
-            upload: Contribution::join(&client, &charter, &round, &setting)
-                .unwrap()
-                .of_update(vec![0.5; 3])
-                .unwrap()
-                .concat(),
-            folder,
-            charter,
-            round,
-        }
-    }
+    static FEDERATION: Federation = Federation::new(json!(null));
 }
 
 /// Its canonical form reads as itself, and it can be planned or is refused.
@@ -68,22 +33,39 @@ pub fn upload(input: &[u8]) -> bool {
         return false;
     };
     FEDERATION.with(|federation| {
-        let mut upload = federation.upload.clone();
+        let honest = std::fs::read(&federation.uploads[0]).unwrap();
+        let mut upload = honest.clone();
         upload.truncate(upload.len().saturating_sub(u16::from_le_bytes(cut).into()));
         upload
             .iter_mut()
             .zip(mask)
             .for_each(|(byte, mask)| *byte ^= mask);
-        let file = federation.folder.path().join("upload");
-        std::fs::write(&file, &upload).unwrap();
-        let is_taken = Collection::new(
-            &federation.charter,
-            &federation.round,
-            &Setting::default(),
-            &[file],
-        )
-        .is_ok();
-        assert_eq!(is_taken, upload == federation.upload);
+        let mut files = federation.uploads.clone();
+        files[0].set_extension("changed");
+        std::fs::write(&files[0], &upload).unwrap();
+        // The round needs every client.
+        let is_taken = federation.collect(&files).is_some();
+        assert_eq!(is_taken, upload == honest);
         is_taken
+    })
+}
+
+/// What `contribute` reads, as a whole update or as a batch of gradients. Any floats must give a point of the ball.
+pub fn update(input: &[u8]) -> bool {
+    FEDERATION.with(|Federation { round, .. }| {
+        let shapes: &Shapes = &round.plan.training.arrays;
+        let reader = || ArrayReader { input, name: "it" };
+        let whole = reader().whole(shapes).map(|update| vec![update]);
+        let updates = whole
+            .or_else(|_| reader().batch(shapes, 4))
+            .unwrap_or_default();
+        let setting = Setting::default();
+        for update in &updates {
+            let point = setting
+                .encoding(&round.plan)
+                .encode(update.clone(), &[0; 32]);
+            assert!(point.len() == 3 && round.plan.ball.contains(&point));
+        }
+        !updates.is_empty()
     })
 }

@@ -74,9 +74,12 @@ fn an_update_of_another_shape_is_refused_and_costs_nothing() {
     refused(given("c0", "{}", 0), &["\"w\" is missing in the update"]);
     refused(
         given("c0", right, LENGTH - 1),
-        &["bad_request", "the update on stdin"],
+        &["bad_request", "the update has fewer floats"],
     );
-    refused(given("c0", right, LENGTH + 1), &["more than 10000"]);
+    refused(
+        given("c0", right, LENGTH + 1),
+        &["the update has more floats"],
+    );
     refused(
         given("a", right, LENGTH),
         &["not one of the charter's [clients]"],

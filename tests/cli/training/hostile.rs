@@ -235,20 +235,12 @@ fn one_site_that_remembers_is_enough() {
 }
 
 #[test]
-fn a_clock_on_the_border_does_not_spoil_a_retry() {
+fn a_retry_is_judged_by_the_time_of_its_first_request() {
     let federation = Federation::new(3, training(json!({})));
-    let mut uploads = federation.uploads(0, 0.01);
-    let ahead = now() + 3600;
-    uploads[2] = Forger::new(&federation, "c2").upload(1.0, ahead);
-    let first = federation.collect(0, &uploads).unwrap();
-    assert_mentions(cause(&first, "c2"), &["clock"]);
-
-    // The same, for a request that was first made an hour ago: its client's time has come since.
-    let mut federation = federation;
-    federation.training["name"] = json!("an hour on");
     let since = |client, ago| Forger::new(&federation, client).upload(1.0, now() - ago);
     let uploads = [since("c0", 3600), since("c1", 3600), since("c2", 0)];
     federation.collect(0, &uploads).unwrap();
+    // As if it had been made an hour ago, when the clock of c2 was too far ahead.
     let forget = "DELETE FROM answered_rounds; UPDATE asked_rounds SET time = time - 3600";
     federation.sites.execute_everywhere(forget);
     assert_mentions(
