@@ -70,6 +70,7 @@ fn limits() -> BTreeMap<&'static str, usize> {
         ("debits", home::MAX_DEBITS),
         ("recomputations", home::MAX_RECOMPUTATIONS as usize),
         ("session_bytes", home::MAX_SESSION_BYTES as usize),
+        ("undebited_bytes", home::MAX_UNDEBITED_BYTES as usize),
         ("step_request_bytes", StepJob::MAX_REQUEST_BYTES),
         ("study_bytes", StepJob::MAX_JOB_BYTES),
         ("nesting", syntax::MAX_NESTING),

@@ -6,8 +6,8 @@ use super::options::Format;
 use super::progress::Bar;
 use super::sites::{Sites, Subset};
 use crate::error::Result;
-use crate::relay::Notice;
 use crate::relay::jobs::Consortium;
+use crate::relay::{Notice, Runs};
 use crate::render::text;
 use crate::system::documents;
 
@@ -29,8 +29,11 @@ impl Link {
             sites: &mut self.sites.transports(Notice::print)?,
             max_bytes: self.sites.limit.max_bytes,
         };
+        let runs = Runs::of_this_user(Notice::print);
         let bar = Bar::new();
-        let linked = consortium.link(self.subset.names(), |progress| bar.show(progress))?;
+        let linked = consortium.link(self.subset.names(), Some(&runs), |progress| {
+            bar.show(progress)
+        })?;
         drop(bar);
         self.format
             .print(&linked, |linked| text::overlaps(&linked.overlaps))

@@ -13,7 +13,7 @@ use super::training::RoundOptions;
 use crate::error::Result;
 use crate::relay::client::{self, Switchboard};
 use crate::relay::jobs::Consortium;
-use crate::relay::{Failure, Transport, relay_parties};
+use crate::relay::{Failure, Runs, Transport, relay_parties};
 use crate::system::documents;
 use crate::training::Collection;
 
@@ -116,7 +116,9 @@ impl Options {
             sites: &mut self.connect(Vec::new())?,
             max_bytes: self.sites.limit.max_bytes,
         };
-        let release = consortium.study(&study, self.show())?.release;
+        let release = consortium
+            .study(&study, Some(&runs()), self.show())?
+            .release;
         if let Some(output) = output {
             output.replace(pretty(&release).as_bytes())?;
         }
@@ -129,7 +131,11 @@ impl Options {
             sites: &mut self.connect(Vec::new())?,
             max_bytes: self.sites.limit.max_bytes,
         };
-        Ok(json!(consortium.link(subset.names(), self.show())?))
+        Ok(json!(consortium.link(
+            subset.names(),
+            Some(&runs()),
+            self.show()
+        )?))
     }
 
     fn round(&self, charter: &Path, round: RoundOptions, uploads: &[PathBuf]) -> Relayed {
@@ -155,8 +161,9 @@ impl Options {
     fn connect(&self, mut sites: Vec<Transport>) -> Result<Vec<Transport>> {
         sites.extend(self.sites.transports(client::send_notice)?);
         let mut switchboard = Switchboard::default();
+        let watch = self.sites.watch(client::send_notice);
         for site in &self.call {
-            sites.push(Transport::client(site, switchboard.courier(site)));
+            sites.push(Transport::client(site, switchboard.courier(site), watch));
         }
         switchboard.listen()?;
         Ok(sites)
@@ -169,6 +176,10 @@ impl Options {
             |_| ()
         }
     }
+}
+
+fn runs() -> Runs {
+    Runs::of_this_user(client::send_notice)
 }
 
 fn own_party(Assignment { site, value }: &Assignment) -> Result<Transport> {

@@ -12,7 +12,7 @@ use super::sites::Sites;
 use super::terminal::{pretty, print, say};
 use crate::error::Result;
 use crate::relay::jobs::Consortium;
-use crate::relay::{Notice, Outcome, Transport};
+use crate::relay::{Notice, Outcome, Runs, Transport};
 use crate::render::text;
 use crate::system::documents;
 
@@ -33,8 +33,10 @@ impl Run {
         let study = documents::read(&self.study)?;
         let mut sites = self.sites.transports(Notice::print)?;
         let output = self.out.as_deref().map(Output::new).transpose()?;
+        let max_bytes = self.sites.limit.max_bytes;
+        let runs = Runs::of_this_user(Notice::print);
         let (release, content, outcome) =
-            relay(&charter, &study, &mut sites, self.sites.limit.max_bytes)?;
+            relay(&charter, &study, &mut sites, max_bytes, Some(&runs))?;
         let json = pretty(&release);
         match output {
             Some(output) => output.replace(json.as_bytes())?,
@@ -58,6 +60,7 @@ pub fn relay(
     study: &Value,
     sites: &mut [Transport],
     max_bytes: usize,
+    runs: Option<&Runs>,
 ) -> Result<(Value, Content, Outcome)> {
     let mut consortium = Consortium {
         charter,
@@ -65,6 +68,6 @@ pub fn relay(
         max_bytes,
     };
     let bar = Bar::new();
-    let released = consortium.study(study, |progress| bar.show(progress))?;
+    let released = consortium.study(study, runs, |progress| bar.show(progress))?;
     Ok((released.release, released.content, released.outcome))
 }

@@ -9,7 +9,7 @@ use clap::builder::{OsStringValueParser, TypedValueParser};
 
 use super::options::Limit;
 use crate::error::{Result, error};
-use crate::relay::{Invocation, Notice, PATIENCE, Transport, Watch};
+use crate::relay::{Invocation, Notice, PATIENCE, RETRY_FOR, TURN_LIMIT, Transport, Watch};
 
 #[derive(clap::Args)]
 pub struct Sites {
@@ -25,6 +25,12 @@ pub struct Sites {
     /// How long a command may stop in mid-line, in its first turn, before that is taken for a prompt
     #[arg(long, value_name = "SECONDS", default_value_t = PATIENCE.as_secs_f64(), value_parser = seconds)]
     patience: f64,
+    /// How long a site may take for a turn before its response counts as lost. It doubles whenever that happens
+    #[arg(long, env = "WEFT_TURN_LIMIT", value_name = "SECONDS", default_value_t = TURN_LIMIT.as_secs_f64(), value_parser = seconds)]
+    turn_limit: f64,
+    /// How long to keep trying a site that has answered, and then stops
+    #[arg(long, env = "WEFT_RETRY_FOR", value_name = "SECONDS", default_value_t = RETRY_FOR.as_secs_f64(), value_parser = seconds_or_zero)]
+    retry_for: f64,
     #[command(flatten)]
     pub limit: Limit,
 }
@@ -78,17 +84,29 @@ fn seconds(text: &str) -> std::result::Result<f64, &'static str> {
     seconds.ok_or("expected a number above 0")
 }
 
+fn seconds_or_zero(text: &str) -> std::result::Result<f64, &'static str> {
+    let seconds = text.parse().ok().filter(|&seconds: &f64| seconds >= 0.0);
+    seconds.ok_or("expected a number, 0 or more")
+}
+
 pub fn this_binary() -> Result<PathBuf> {
     std::env::current_exe()
         .map_err(|cause| error!(BadRequest, "weft can't find its own binary: {cause}"))
 }
 
 impl Sites {
-    pub fn transports(&self, notify: fn(Notice)) -> Result<Vec<Transport>> {
-        let watch = Watch {
-            patience: Duration::try_from_secs_f64(self.patience).unwrap_or(Duration::MAX),
+    pub fn watch(&self, notify: fn(Notice)) -> Watch {
+        let duration = |seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
+        Watch {
+            patience: duration(self.patience),
+            turn_limit: duration(self.turn_limit),
+            retry_for: duration(self.retry_for),
             notify,
-        };
+        }
+    }
+
+    pub fn transports(&self, notify: fn(Notice)) -> Result<Vec<Transport>> {
+        let watch = self.watch(notify);
         let mut sites = Vec::new();
         for Assignment { site, value } in &self.site {
             let shell = Invocation::Shell(value.clone());

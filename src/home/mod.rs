@@ -55,5 +55,7 @@ pub use pair_overlaps::PairOverlap;
 pub use parts::Part;
 pub use releases::Stored;
 pub use rounds::{Accepted, Remembered};
-pub use sessions::{MAX_OPEN_SESSIONS, MAX_SESSION_BYTES, PAGES, SESSION_SECONDS};
+pub use sessions::{
+    MAX_OPEN_SESSIONS, MAX_SESSION_BYTES, MAX_UNDEBITED_BYTES, PAGES, Phase, SESSION_SECONDS,
+};
 pub use snapshot::SnapshotInfo;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use weft_protocols::random::hash;
+use weft_stats::key::Digest;
 
 use super::folder::SESSIONS;
 use super::handle::Home;
@@ -23,6 +24,24 @@ const MAX_ENDED_SESSIONS: i64 = 4096;
 pub const MAX_SESSION_BYTES: i64 = 8 << 30;
 /// A session's size is listed again when it has grown by this much.
 const SIZE_STEP: i64 = 16 << 20;
+
+/// Stands for the command of a [`Phase::Undebited`] session. Caps go by command, so these displace only each other.
+const UNDEBITED: &str = "undebited";
+/// What those sessions may hold together. They cost a caller nothing, and to lose one costs only its first few rounds.
+pub const MAX_UNDEBITED_BYTES: i64 = 64 << 20;
+/// One copy of a large snapshot is past that cap, so the newest few are spared for the time that their debits may take.
+const SPARED_SESSIONS: i64 = 4;
+const SPARED_SECONDS: i64 = 60 * 60;
+/// As [`SIZE_STEP`], under their smaller cap.
+const UNDEBITED_SIZE_STEP: i64 = 64 << 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    /// Open, with a copy of the snapshot that no debit covers yet.
+    Undebited,
+    Open,
+    Ended,
+}
 
 /// The extension of a session's second file, which has its blobs.
 pub const PAGES: &str = "pages";
@@ -101,24 +120,73 @@ impl Home {
         Ok(path)
     }
 
-    /// Lists whether a session is open and how large it is, and enforces the caps.
-    pub fn update_session(&self, command: &str, session: &str, open: bool) -> Result<()> {
-        const STALE: &str = "WHERE file = ?1 AND (open != ?2 OR ?3 - bytes >= ?4)";
+    /// Of a session that has taken its turn 0, and has announced this `epoch`.
+    pub fn first_phase(&self, epoch: &Digest) -> Result<Phase> {
+        let has_copy = self
+            .database
+            .exists("SELECT 1 FROM snapshot WHERE epoch = ?", [epoch])?;
+        Ok(if has_copy {
+            Phase::Undebited
+        } else {
+            Phase::Open
+        })
+    }
+
+    /// Of a session that goes on after a later turn. A debit covers it once it has counted as one of that debit's few
+    /// attempts, which go by their `transcript`.
+    pub fn later_phase(
+        &self,
+        command: &str,
+        session: &str,
+        transcript: Option<Digest>,
+    ) -> Result<Phase> {
+        let is_undebited = self.database.exists(
+            "SELECT 1 FROM sessions WHERE file = ? AND command = ?
+             AND NOT EXISTS (SELECT 1 FROM attempts WHERE transcript = ?)",
+            (self.file_name(command, session), UNDEBITED, transcript),
+        )?;
+        Ok(if is_undebited {
+            Phase::Undebited
+        } else {
+            Phase::Open
+        })
+    }
+
+    /// Lists a session's phase and how large it is, and enforces the caps.
+    pub fn update_session(&self, command: &str, session: &str, phase: Phase) -> Result<()> {
+        const STALE: &str = "WHERE file = ?1 AND (open != ?2 OR ?3 - bytes >= ?4 OR command != ?5)";
         let file = self.file_name(command, session);
         let bytes = bytes_of(&self.session_path(&file));
-        let parameters = (&file, open, bytes, SIZE_STEP);
+        let open = phase != Phase::Ended;
+        let (command, size_step) = match phase {
+            Phase::Undebited => (UNDEBITED, UNDEBITED_SIZE_STEP),
+            Phase::Open | Phase::Ended => (command, SIZE_STEP),
+        };
+        let parameters = (&file, open, bytes, size_step, command);
         // Most turns change nothing, and a read takes no lock that would hold up other sessions.
         let query = format!("SELECT 1 FROM sessions {STALE}");
         if !self.database.exists(&query, parameters)? {
             return Ok(());
         }
-        let update = format!("UPDATE sessions SET open = ?2, bytes = ?3 {STALE}");
+        let update = format!("UPDATE sessions SET open = ?2, bytes = ?3, command = ?5 {STALE}");
         self.database.execute(&update, parameters)?;
         if !open {
             // If this fails, the file goes when the session expires.
             std::fs::remove_file(self.session_path(&file).with_extension(OLD_IDS)).ok();
         }
-        self.drop_oldest(command, open)
+        self.drop_oldest(command, open)?;
+        self.drop_undebited()
+    }
+
+    fn drop_undebited(&self) -> Result<()> {
+        let expiry_of_the_spared = now() - SPARED_SECONDS + SESSION_SECONDS;
+        self.erase(
+            "SELECT file FROM (
+                SELECT file, expires, row_number() OVER newest AS place, sum(bytes) OVER newest AS held_bytes
+                FROM sessions WHERE command = ? WINDOW newest AS (ORDER BY rowid DESC)
+             ) WHERE held_bytes > ? AND (place > ? OR expires < ?)",
+            (UNDEBITED, MAX_UNDEBITED_BYTES, SPARED_SESSIONS, expiry_of_the_spared),
+        )
     }
 
     fn drop_oldest(&self, command: &str, open: bool) -> Result<()> {
@@ -149,7 +217,8 @@ impl Home {
 
     pub(super) fn erase_expired_sessions(&self) -> Result<()> {
         let query = "SELECT file FROM sessions WHERE expires <= ?1 OR expires > ?1 + ?2";
-        self.erase(query, [now(), MAX_SECONDS_LEFT])
+        self.erase(query, [now(), MAX_SECONDS_LEFT])?;
+        self.drop_undebited()
     }
 
     /// Erases the sessions whose files `query` gives.

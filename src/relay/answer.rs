@@ -9,7 +9,7 @@ use weft_stats::key::check_name;
 use super::failure::{Cause, Failure};
 use crate::error::Code;
 use crate::session::envelope::Envelope;
-use crate::session::{Response, Status};
+use crate::session::{Response, SESSION_IN_USE, Status};
 
 /// What a site gives for a turn that it took.
 pub struct Answer {
@@ -42,7 +42,11 @@ struct Refusal {
 pub fn read(json: &[u8]) -> serde_json::Result<Reply> {
     let fields: Fields = serde_json::from_slice(json)?;
     if let Some(refusal) = fields.error {
-        return Ok(Err(Failure::new(cause(refusal.code)?, refusal.message)));
+        let cause = match cause(refusal.code)? {
+            Cause::Known(Code::Busy) if refusal.message == SESSION_IN_USE => Cause::StillWorking,
+            other => other,
+        };
+        return Ok(Err(Failure::new(cause, refusal.message)));
     }
     let status = fields
         .status

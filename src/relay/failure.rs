@@ -1,5 +1,7 @@
 //! Why a relay got no result, and what might mend that.
 
+use std::time::Duration;
+
 use crate::error::{Code, Error, error};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +19,10 @@ pub enum Cause {
     Foreign(String),
     /// A site's command waits for a person.
     Prompt,
+    /// A turn passed its time limit.
+    Overdue,
+    /// An earlier process of the site is still taking the turn, though its caller has gone.
+    StillWorking,
     /// Nothing moved in a round.
     Stall,
 }
@@ -49,14 +55,30 @@ impl Failure {
         match self.cause {
             Cause::Known(code) => code,
             Cause::Foreign(_) => Code::CorruptState,
-            Cause::Prompt => Code::Unreachable,
-            Cause::Stall => Code::Busy,
+            Cause::Prompt | Cause::Overdue => Code::Unreachable,
+            Cause::StillWorking | Cause::Stall => Code::Busy,
         }
+    }
+
+    /// Whether the sites have judged the job, so that nothing of its session is worth keeping. `not_allowed` may be a pause.
+    pub fn is_a_verdict(&self) -> bool {
+        matches!(
+            self.code(),
+            Code::BoundExceeded
+                | Code::BudgetExhausted
+                | Code::CharterMismatch
+                | Code::JobMismatch
+                | Code::NoData
+                | Code::PeerNotRecognized
+                | Code::TooLarge
+        )
     }
 
     pub fn remedy(&self) -> Remedy {
         match self.cause {
-            Cause::Known(Code::Unreachable | Code::BadEnvelope) => Remedy::RepeatRequest,
+            Cause::Known(Code::Unreachable | Code::BadEnvelope)
+            | Cause::Overdue
+            | Cause::StillWorking => Remedy::RepeatRequest,
             Cause::Known(Code::Busy | Code::UnknownSession | Code::TurnConflict) | Cause::Stall => {
                 Remedy::NewSession
             }
@@ -64,6 +86,14 @@ impl Failure {
             Cause::Known(_) | Cause::Foreign(_) | Cause::Prompt => Remedy::GiveUp,
         }
     }
+}
+
+/// The words for [`Cause::Overdue`].
+pub fn overdue(limit: Duration) -> String {
+    format!(
+        "it passed the turn limit of {} seconds",
+        limit.as_secs_f64()
+    )
 }
 
 impl From<Error> for Failure {

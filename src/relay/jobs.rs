@@ -11,6 +11,7 @@ use weft_stats::study::{Content, Release, Study};
 use weft_stats::syntax;
 
 use super::failure::Failure;
+use super::resume::Runs;
 use super::run::Relay;
 use super::session::Outcome;
 use super::transport::Transport;
@@ -38,13 +39,15 @@ pub struct Linked {
 }
 
 impl Consortium<'_> {
+    /// With `runs`, it can break off and go on later, as a linkage can.
     pub fn study(
         &mut self,
         study: &Value,
+        runs: Option<&Runs>,
         show: impl FnMut(&Progress),
     ) -> Result<Released, Failure> {
         let asked = Study::new(study, self.charter)?;
-        let outcome = self.relay(study, &[], show)?;
+        let outcome = self.relay_of(study).run_in(runs, show)?;
         // One copy is enough, since it has every site's signature.
         let release = syntax::parse_json(outcome.results[0].get())?;
         let content = Release::verify(&release, self.charter)?;
@@ -64,9 +67,10 @@ impl Consortium<'_> {
     pub fn link(
         &mut self,
         sites: Option<&[String]>,
+        runs: Option<&Runs>,
         show: impl FnMut(&Progress),
     ) -> Result<Linked, Failure> {
-        let outcome = self.relay(&link_job(sites), &[], show)?;
+        let outcome = self.relay_of(&link_job(sites)).run_in(runs, show)?;
         let results = outcome
             .results
             .iter()
@@ -102,7 +106,11 @@ impl Consortium<'_> {
             .iter()
             .map(input)
             .collect::<Result<Vec<_>, _>>()?;
-        let outcome = self.relay(&json!(collection.request()?), &inputs, show)?;
+        let request = json!(collection.request()?);
+        let mut relay = self.relay_of(&request);
+        relay.inputs = &inputs;
+        // With no checkpoints, since a round is short and its answers are large.
+        let outcome = relay.run(show)?;
         let mut answers = BTreeMap::new();
         for (site, result) in self.sites.iter().zip(outcome.results) {
             let answer = serde_json::from_str(result.get()).map_err(|cause| {
@@ -116,19 +124,13 @@ impl Consortium<'_> {
         Ok(collection.finish(&answers)?)
     }
 
-    fn relay(
-        &mut self,
-        job: &Value,
-        inputs: &[Value],
-        show: impl FnMut(&Progress),
-    ) -> Result<Outcome, Failure> {
-        let mut relay = Relay {
+    fn relay_of<'a>(&'a mut self, job: &'a Value) -> Relay<'a> {
+        Relay {
             sites: self.sites,
             charter: self.charter,
             job,
-            inputs,
+            inputs: &[],
             max_bytes: Some(self.max_bytes),
-        };
-        relay.run(show)
+        }
     }
 }

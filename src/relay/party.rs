@@ -24,7 +24,7 @@ use crate::system::random::fresh;
 /// So many random bytes that no two parties ever share a scope.
 const SCOPE_BYTES: usize = 18;
 /// The first turn reads the input and the last one the result, in a time that follows their sizes. This is enough for
-/// every repeat that a relay makes in good faith, and keeps it from averaging those times at will.
+/// a relay's first repeats in each session, or for one long outage, and keeps it from averaging those times at will.
 const MAX_FIRST_AND_LAST_TURNS: usize = (MAX_SESSIONS as usize + 1) * (REPEAT_RESTS.len() + 1);
 
 pub struct Party {

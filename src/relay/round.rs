@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::thread;
 
 use super::answer::{Answer, Reply};
-use super::failure::{Failure, Remedy};
-use super::retries::REPEAT_RESTS;
+use super::failure::{Cause, Failure, Remedy};
+use super::retries::Repeats;
 use super::transport::{Call, Transport};
 use crate::error::error;
 use crate::session::Request;
@@ -21,18 +21,22 @@ pub fn call_sites(
     requests: BTreeMap<usize, Request>,
 ) -> Result<BTreeMap<usize, Answer>, Failure> {
     let is_first = requests.values().any(|request| request.turn == 0);
-    // Each is written out once, on its site's thread.
-    let mut pending: BTreeMap<_, _> = requests
-        .into_iter()
-        .map(|(at, request)| (at, LazyLock::new(|| request.into_json())))
-        .collect();
+    let mut pending = written_on_demand(requests);
     let mut replies = side_by_side(sites, &pending, is_first)?;
+    let mut repeats = Repeats::start();
     // A site answers a repeated request as it did before, so repeating is always safe.
-    for rest in REPEAT_RESTS {
-        if gravest(&replies).map(Failure::remedy) != Some(Remedy::RepeatRequest) {
+    while gravest(&replies).map(Failure::remedy) == Some(Remedy::RepeatRequest) {
+        let failures = to_repeat(&replies);
+        let allowances = failures.iter().map(|(&at, it)| sites[at].allowance(it));
+        let Some(rest) = repeats.next_rest(allowances) else {
             break;
+        };
+        for (&at, failure) in &failures {
+            if repeats.begin_to_back_off() || failure.cause == Cause::Overdue {
+                sites[at].announce_outage(failure);
+            }
         }
-        pending.retain(|at, _| needs_repeat(&replies[at]));
+        pending.retain(|at, _| failures.contains_key(at));
         thread::sleep(rest);
         replies.extend(side_by_side(sites, &pending, is_first)?);
     }
@@ -45,8 +49,22 @@ pub fn call_sites(
         .collect()
 }
 
-fn needs_repeat(reply: &Reply) -> bool {
-    matches!(reply, Err(failure) if failure.remedy() == Remedy::RepeatRequest)
+/// Each is written out once, on its site's thread.
+fn written_on_demand(
+    requests: BTreeMap<usize, Request>,
+) -> BTreeMap<usize, impl Deref<Target = Arc<Vec<u8>>> + Sync> {
+    requests
+        .into_iter()
+        .map(|(at, request)| (at, LazyLock::new(|| Arc::new(request.into_json()))))
+        .collect()
+}
+
+fn to_repeat(replies: &BTreeMap<usize, Reply>) -> BTreeMap<usize, &Failure> {
+    replies
+        .iter()
+        .filter_map(|(&at, reply)| Some((at, reply.as_ref().err()?)))
+        .filter(|(_, failure)| failure.remedy() == Remedy::RepeatRequest)
+        .collect()
 }
 
 fn gravest(replies: &BTreeMap<usize, Reply>) -> Option<&Failure> {
@@ -58,7 +76,7 @@ fn gravest(replies: &BTreeMap<usize, Reply>) -> Option<&Failure> {
 
 fn side_by_side(
     sites: &mut [Transport],
-    requests: &BTreeMap<usize, impl Deref<Target = Vec<u8>> + Sync>,
+    requests: &BTreeMap<usize, impl Deref<Target = Arc<Vec<u8>>> + Sync>,
     is_first: bool,
 ) -> Result<BTreeMap<usize, Reply>, Failure> {
     let client_batch = requests

@@ -1,12 +1,12 @@
-//! One job, relayed in as many sessions as it takes.
+//! One job, and the sites that it is relayed between.
 
 use serde_json::Value;
 use weft_protocols::io::Progress;
 use weft_stats::charter::Charter;
 
-use super::failure::{Failure, Remedy};
-use super::retries::{MAX_SESSIONS, rest_after};
-use super::session::{FirstTurn, Outcome, Session};
+use super::failure::Failure;
+use super::resume::Runs;
+use super::session::{FirstTurn, Outcome, run_sessions, showing};
 use super::transport::Transport;
 use crate::error::require;
 
@@ -22,6 +22,15 @@ pub struct Relay<'a> {
 
 impl Relay<'_> {
     pub fn run(&mut self, show: impl FnMut(&Progress)) -> Result<Outcome, Failure> {
+        self.run_in(None, show)
+    }
+
+    /// With `runs`, it keeps its position there, and goes on from one that it finds.
+    pub(super) fn run_in(
+        &mut self,
+        runs: Option<&Runs>,
+        show: impl FnMut(&Progress),
+    ) -> Result<Outcome, Failure> {
         let charter = self.charter.for_job(self.job)?;
         let sites = taking_part(self.sites, &charter)?;
         let first_turn = FirstTurn {
@@ -30,7 +39,10 @@ impl Relay<'_> {
             charter: Some(self.charter.digest()),
             max_bytes: self.max_bytes,
         };
-        run_sessions(sites, &first_turn, show)
+        match runs {
+            Some(runs) => runs.run(sites, &first_turn, show),
+            None => run_sessions(sites, &first_turn, &mut showing(show)),
+        }
     }
 }
 
@@ -69,27 +81,11 @@ pub fn relay_parties(
         max_bytes: Some(max_bytes),
         ..FirstTurn::default()
     };
-    run_sessions(sites, &first_turn, show)
+    run_sessions(sites, &first_turn, &mut showing(show))
 }
 
 fn sorted_names(sites: &[Transport]) -> Vec<&String> {
     let mut names: Vec<&String> = sites.iter().map(|site| &site.name).collect();
     names.sort();
     names
-}
-
-fn run_sessions(
-    sites: &mut [Transport],
-    first_turn: &FirstTurn,
-    mut show: impl FnMut(&Progress),
-) -> Result<Outcome, Failure> {
-    for started in 1..MAX_SESSIONS {
-        match Session::new(sites, first_turn)?.run(&mut show) {
-            Err(failure) if failure.remedy() == Remedy::NewSession => {
-                std::thread::sleep(rest_after(started)?);
-            }
-            outcome => return outcome,
-        }
-    }
-    Session::new(sites, first_turn)?.run(&mut show)
 }

@@ -9,17 +9,15 @@ use weft_stats::key::Digest;
 use weft_stats::syntax::to_base64;
 
 use super::answer::Answer;
-use super::failure::{Cause, Failure};
+use super::failure::{Cause, Failure, Remedy};
+use super::position::{Position, Standing};
+use super::retries::{MAX_SESSIONS, rest_after};
 use super::round::call_sites;
 use super::transport::Transport;
 use crate::error::{Error, error, require};
-use crate::session::channel::announced_charter;
+use crate::session::channel::announced;
 use crate::session::envelope::Envelope;
 use crate::session::{Request, Status};
-use crate::system::random::fresh;
-
-/// So many random bytes that no two sessions ever share a name.
-const NAME_BYTES: usize = 18;
 
 /// What goes in turn 0, and what its answers must announce.
 #[derive(Default)]
@@ -39,47 +37,65 @@ pub struct Outcome {
     pub rounds: u64,
 }
 
-/// What the relay holds for one site between rounds.
-#[derive(Default)]
-struct Standing {
-    inbox: Vec<Envelope>,
-    progress: Option<Progress>,
-    result: Option<Box<RawValue>>,
+/// As many as it takes.
+pub fn run_sessions(
+    sites: &mut [Transport],
+    first_turn: &FirstTurn,
+    after_round: &mut impl FnMut(&Position),
+) -> Result<Outcome, Failure> {
+    let mut run_one = || {
+        let position = Position::start(sites)?;
+        Session::new(sites, first_turn, position).run(after_round)
+    };
+    for started in 1..MAX_SESSIONS {
+        match run_one() {
+            Err(failure) if failure.remedy() == Remedy::NewSession => {
+                std::thread::sleep(rest_after(started)?);
+            }
+            outcome => return outcome,
+        }
+    }
+    run_one()
+}
+
+/// For `after_round`.
+pub fn showing(mut show: impl FnMut(&Progress)) -> impl FnMut(&Position) {
+    move |position| {
+        if let Some(progress) = position.progress() {
+            show(&progress);
+        }
+    }
 }
 
 pub struct Session<'a> {
     sites: &'a mut [Transport],
     first_turn: &'a FirstTurn<'a>,
-    name: String,
-    turn: u64,
-    standings: Vec<Standing>,
-    bytes: u64,
+    position: Position,
 }
 
 impl<'a> Session<'a> {
-    pub fn new(sites: &'a mut [Transport], first_turn: &'a FirstTurn<'a>) -> Result<Self, Error> {
-        Ok(Session {
-            standings: sites.iter().map(|_| Standing::default()).collect(),
+    pub fn new(
+        sites: &'a mut [Transport],
+        first_turn: &'a FirstTurn<'a>,
+        position: Position,
+    ) -> Self {
+        Session {
             sites,
             first_turn,
-            name: to_base64(&fresh::<NAME_BYTES>()?),
-            turn: 0,
-            bytes: 0,
-        })
+            position,
+        }
     }
 
-    pub fn run(mut self, show: &mut impl FnMut(&Progress)) -> Result<Outcome, Failure> {
-        while self.standings.iter().any(|site| site.result.is_none()) {
+    pub fn run(mut self, after_round: &mut impl FnMut(&Position)) -> Result<Outcome, Failure> {
+        while !self.position.is_at_the_end() {
             self.round()?;
-            if let Some(progress) = self.progress() {
-                show(&progress);
-            }
+            after_round(&self.position);
         }
-        let results = self.standings.into_iter().filter_map(|site| site.result);
+        let standings = self.position.standings.into_iter();
         Ok(Outcome {
-            results: results.collect(),
-            bytes: self.bytes,
-            rounds: self.turn,
+            results: standings.filter_map(|site| site.result).collect(),
+            bytes: self.position.bytes,
+            rounds: self.position.turn,
         })
     }
 
@@ -87,28 +103,29 @@ impl<'a> Session<'a> {
         let requests = self.take_requests();
         let answers = call_sites(self.sites, requests)?;
         if !answers.iter().any(|(&at, it)| self.advances(at, it)) {
-            let message = format!("the session stalled in round {}", self.turn);
+            let message = format!("the session stalled in round {}", self.position.turn);
             return Err(Failure::new(Cause::Stall, message));
         }
         for (at, answer) in answers {
             self.accept(at, answer)
                 .map_err(|cause| Failure::from(cause).at_site(&self.sites[at].name))?;
         }
-        self.turn += 1;
+        self.position.turn += 1;
         Ok(())
     }
 
     fn take_requests(&mut self) -> BTreeMap<usize, Request> {
-        let first_turn = (self.turn == 0).then_some(self.first_turn);
+        let first_turn = (self.position.turn == 0).then_some(self.first_turn);
         let request = |at: usize, site: &mut Standing| Request {
-            session: self.name.clone(),
-            turn: self.turn,
+            session: self.position.session.clone(),
+            turn: self.position.turn,
             job: first_turn.and_then(|first| first.job).cloned(),
             input: first_turn.and_then(|first| first.inputs.get(at)).cloned(),
             inbox: std::mem::take(&mut site.inbox),
             max_bytes: first_turn.and_then(|first| first.max_bytes),
         };
-        self.standings
+        self.position
+            .standings
             .iter_mut()
             .enumerate()
             .filter(|(_, site)| site.result.is_none())
@@ -119,18 +136,21 @@ impl<'a> Session<'a> {
     fn advances(&self, at: usize, answer: &Answer) -> bool {
         answer.status == Status::Done
             || !answer.outbox.is_empty()
-            || answer.progress != self.standings[at].progress
+            || answer.progress != self.position.standings[at].progress
     }
 
     fn accept(&mut self, at: usize, answer: Answer) -> Result<(), Error> {
         for envelope in answer.outbox {
+            if self.position.turn == 0 && self.first_turn.charter.is_some() {
+                self.read_hello(at, &envelope)?;
+            }
             self.check_sender(at, &envelope)?;
             let recipient = self.recipient(&envelope)?;
             // Base64 has four characters for three bytes.
-            self.bytes += envelope.body.len() as u64 * 3 / 4;
-            self.standings[recipient].inbox.push(envelope);
+            self.position.bytes += envelope.body.len() as u64 * 3 / 4;
+            self.position.standings[recipient].inbox.push(envelope);
         }
-        let site = &mut self.standings[at];
+        let site = &mut self.position.standings[at];
         site.progress = answer.progress;
         if answer.status == Status::Done {
             site.result = Some(answer.result.unwrap_or_default());
@@ -138,15 +158,19 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    fn check_sender(&self, at: usize, envelope: &Envelope) -> Result<(), Error> {
+    fn read_hello(&mut self, at: usize, envelope: &Envelope) -> Result<(), Error> {
+        let hello = announced(envelope);
         // Sites that agree with each other would otherwise spend budget on a release that fails to verify here.
-        if self.turn == 0 && self.first_turn.charter.is_some() {
-            require!(
-                announced_charter(envelope) == self.first_turn.charter,
-                CharterMismatch,
-                "it has adopted a different charter from this one"
-            );
-        }
+        require!(
+            hello.map(|hello| hello.charter) == self.first_turn.charter,
+            CharterMismatch,
+            "it has adopted a different charter from this one"
+        );
+        self.position.standings[at].epoch = hello.map(|hello| to_base64(&hello.epoch));
+        Ok(())
+    }
+
+    fn check_sender(&self, at: usize, envelope: &Envelope) -> Result<(), Error> {
         let sender = &envelope.header.from;
         require!(
             *sender == self.sites[at].name,
@@ -165,18 +189,5 @@ impl<'a> Session<'a> {
                 "it writes to {name:?}; give every site of the charter"
             )
         })
-    }
-
-    /// That of the site with the most to move, which is in every stage.
-    fn progress(&self) -> Option<Progress> {
-        let mut progress = self
-            .standings
-            .iter()
-            .filter_map(|site| site.progress.as_ref())
-            .max_by_key(|progress| progress.total)?
-            .clone();
-        // A site wrote it, and it goes to a terminal.
-        progress.stage.retain(|letter| letter.is_ascii_lowercase());
-        Some(progress)
     }
 }

@@ -61,9 +61,9 @@ pub fn estimate(traffic: &Traffic, sites: usize, max_bytes: usize) -> (u64, u64)
     )
 }
 
-/// The digest of the charter that a first envelope announces. Its signature is for the recipient to check.
-pub fn announced_charter(envelope: &Envelope) -> Option<Digest> {
-    Some(Hello::from_bytes(&from_base64(&envelope.body)?)?.charter)
+/// What a first envelope announces. Its signature is for the recipient to check.
+pub fn announced(envelope: &Envelope) -> Option<Hello> {
+    Hello::from_bytes(&from_base64(&envelope.body)?)
 }
 
 /// What a site commits to in its hello.
@@ -233,7 +233,12 @@ impl Channels {
         self.peers.iter().map(|peer| peer.hello).collect()
     }
 
-    fn transcript(&self) -> Option<Digest> {
+    /// The one that this site announced.
+    pub fn epoch(&self) -> &Digest {
+        &self.own.epoch
+    }
+
+    pub fn transcript(&self) -> Option<Digest> {
         let bytes = Vec::from_iter(self.hellos()?.into_iter().flat_map(Hello::to_bytes));
         Some(hash("weft transcript", &[&bytes]))
     }

@@ -106,6 +106,10 @@ impl Live {
         store.set_record(Record::State, &codec::encode(self)?)
     }
 
+    pub fn channels(&self) -> &Channels {
+        &self.channels
+    }
+
     pub fn receive(&mut self, store: &mut Store, inbox: &mut [Received]) -> Result<()> {
         for (from, bytes) in self.channels.receive(inbox)? {
             self.runner.deliver(store.blobs(), from, bytes)?;

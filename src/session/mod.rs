@@ -4,6 +4,7 @@
 //! the same answer, a refused one changes nothing, and no state ever answers two different inboxes.
 
 pub mod channel;
+mod check;
 pub mod envelope;
 mod hello;
 mod input;
@@ -14,11 +15,12 @@ mod store;
 mod turn;
 
 pub use channel::{check_max_bytes, estimate};
+pub use check::{Readiness, check_job};
 pub use input::Input;
 pub use job::{Context, Job, PROTOCOL_VERSION, Start, Started};
 pub use request::{
     DEFAULT_MAX_BYTES, MAX_REQUEST_BYTES, MAX_RESULT_BYTES, MIN_MAX_BYTES, Reply, Request,
     Response, Status, Unparsed,
 };
-pub use store::Store;
+pub use store::{SESSION_IN_USE, Store};
 pub use turn::{refuse, respond, respond_to};

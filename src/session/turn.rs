@@ -7,12 +7,13 @@ use weft_protocols::random::Random;
 use weft_stats::key::Digest;
 use weft_stats::syntax::to_base64;
 
+use super::check;
 use super::job::Job;
 use super::live::Live;
 use super::request::{Parsed, Reply, Unparsed};
 use super::store::{Last, Record, Store};
 use crate::error::{Error, Result, error, require};
-use crate::home::Home;
+use crate::home::{Home, Phase};
 use crate::system::random::fresh;
 
 /// Of a text that the caller chose, so that it can't fill the log.
@@ -28,6 +29,9 @@ pub fn respond<J: Job>(home: &Home, request: &[u8]) -> Result<Reply> {
 pub fn respond_to<J: Job>(home: &Home, request: Unparsed) -> Result<Reply> {
     let request = Parsed::new(request, J::MAX_JOB_BYTES)
         .inspect_err(|error| refuse::<J>(home, None, error))?;
+    if check::is_check(&request) {
+        return check::answer(home).inspect_err(|error| refuse::<J>(home, None, error));
+    }
     let session = request.session.clone();
     Turn::<J>::open(home, request)
         .and_then(Turn::answer)
@@ -193,16 +197,28 @@ impl<'a, J: Job> Turn<'a, J> {
         } else {
             live.save(&mut self.store)?;
             self.store.set_record(Record::Response, &reply.json)?;
+            // So that the session is listed with its full size.
+            self.store.flush()?;
             self.home
-                .update_session(J::COMMAND, &self.request.session, true)?;
+                .update_session(J::COMMAND, &self.request.session, self.phase(live)?)?;
             self.store.commit(last)?;
         }
         Ok(reply)
     }
 
+    fn phase(&self, live: &Live) -> Result<Phase> {
+        let channels = live.channels();
+        match self.request.turn {
+            0 => self.home.first_phase(channels.epoch()),
+            _ => self
+                .home
+                .later_phase(J::COMMAND, &self.request.session, channels.transcript()),
+        }
+    }
+
     fn close(&mut self) -> Result<()> {
         weft_protocols::ot::forget_expansions();
         self.home
-            .update_session(J::COMMAND, &self.request.session, false)
+            .update_session(J::COMMAND, &self.request.session, Phase::Ended)
     }
 }

@@ -1,5 +1,9 @@
 //! The relay's loop and a party's guards, driven as a client drives them.
 
+#[cfg(unix)]
+mod outages;
+mod resuming;
+
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -25,8 +29,20 @@ type Carried = Result<String, String>;
 
 impl Client {
     fn start(args: &[&str]) -> Client {
-        let mut process = Command::new(WEFT)
-            .args(args)
+        Client::spawn(Command::new(WEFT).args(args))
+    }
+
+    /// Its runs are kept beside the sites.
+    fn beside(sites: &Sites, args: &[&str]) -> Client {
+        Client::spawn(
+            Command::new(WEFT)
+                .args(args)
+                .env("WEFT_RUNS", sites.path("runs")),
+        )
+    }
+
+    fn spawn(command: &mut Command) -> Client {
+        let mut process = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
@@ -41,7 +57,10 @@ impl Client {
     fn study(sites: &Sites, options: &[&str]) -> Client {
         let charter = sites.path("charter.toml");
         let study = sites.write("study.json", table_study().to_string());
-        Client::start(&[&["relay", "study", &charter, &study], options].concat())
+        Client::beside(
+            sites,
+            &[&["relay", "study", &charter, &study], options].concat(),
+        )
     }
 
     fn send(&mut self, header: Value, body: &str) {
@@ -84,6 +103,12 @@ impl Client {
 
     fn events(&self, event: &str) -> Vec<&Value> {
         Vec::from_iter(self.heard.iter().filter(|it| it["event"] == event))
+    }
+
+    /// What the relay has said about outages and earlier runs.
+    fn recovery(&self) -> String {
+        let events = self.events("recovery");
+        Vec::from_iter(events.iter().map(|it| it["text"].as_str().unwrap())).join("\n")
     }
 }
 

@@ -74,6 +74,7 @@ impl Consortium {
             &syntax::parse(study)?,
             &mut self.transports,
             DEFAULT_MAX_BYTES,
+            None,
         )?;
         let report = Report::new(&content, &self.charter, &Default::default())?;
         let cost = format!(

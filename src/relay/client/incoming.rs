@@ -19,9 +19,9 @@ pub enum Event {
     /// The body is a relay's request to the party.
     Request,
     /// The body is what the site answered.
-    Response { site: String },
+    Response { site: String, call: Option<u64> },
     /// The body says why the site gave no answer.
-    Lost { site: String },
+    Lost { site: String, call: Option<u64> },
     /// The same as the end of stdin, which a forked client may be unable to bring about.
     Stop,
 }

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use weft_protocols::io::Progress;
 
 use crate::error::{Result, error};
-use crate::relay::command::Notice;
 use crate::relay::failure::{Cause, Failure};
+use crate::relay::watch::Notice;
 use crate::render::visible;
 
 #[derive(Serialize)]
@@ -19,6 +19,8 @@ pub enum Event<'a> {
     Request {
         site: &'a str,
         batch: usize,
+        /// It counts the site's requests from 1.
+        call: u64,
     },
     /// The body is the party's response, for a relay.
     Response,
@@ -33,6 +35,9 @@ pub enum Event<'a> {
         text: &'a str,
     },
     Waiting {
+        text: &'a str,
+    },
+    Recovery {
         text: &'a str,
     },
     /// The body is what the relay was for.
@@ -84,6 +89,7 @@ pub fn send_notice(notice: Notice) {
     let event = match notice {
         Notice::Stderr(text) => Event::Stderr { text },
         Notice::Waiting(text) => Event::Waiting { text },
+        Notice::Recovery(text) => Event::Recovery { text },
     };
     // As for progress.
     let _ = send(&event, b"");

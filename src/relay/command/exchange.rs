@@ -2,14 +2,16 @@
 
 use std::fmt;
 use std::sync::mpsc::RecvTimeoutError;
+use std::time::{Duration, Instant};
 
 use super::invocation::Invocation;
 use super::printed::{Stdout, Tail};
 use super::process::Process;
-use super::watch::{Notice, Watch};
 use crate::error::Code;
 use crate::relay::answer::{self, Reply};
-use crate::relay::failure::{Cause, Failure};
+use crate::relay::failure::{Cause, Failure, overdue};
+use crate::relay::transport::Call;
+use crate::relay::watch::{Notice, Watch};
 use crate::session::MAX_REQUEST_BYTES;
 
 /// Its process starts when it is needed, and again after it has ended or failed.
@@ -17,7 +19,6 @@ pub struct SiteCommand {
     invocation: Invocation,
     /// Whether one process answers many requests.
     streams: bool,
-    watch: Watch,
     process: Option<Process>,
 }
 
@@ -28,43 +29,44 @@ enum Silence {
     Damaged(serde_json::Error),
     TooLong,
     Prompt,
+    Overdue(Duration),
 }
 
 impl SiteCommand {
-    pub fn new(invocation: Invocation, streams: bool, watch: Watch) -> SiteCommand {
+    pub fn new(invocation: Invocation, streams: bool) -> SiteCommand {
         SiteCommand {
             invocation,
             streams,
-            watch,
             process: None,
         }
     }
 
-    pub fn call(&mut self, site: &str, request: &[u8], is_first: bool) -> Reply {
+    pub fn call(&mut self, site: &str, call: &Call, watch: Watch) -> Reply {
         let mut wait = Wait {
             site,
-            is_first,
-            watch: self.watch,
+            is_first: call.is_first,
+            logs_in: self.process.is_none(),
+            watch,
             stdout: Stdout::default(),
             has_hinted: false,
             suspects_prompt: false,
         };
-        match self.exchange(request, &mut wait) {
+        match self.exchange(call, &mut wait) {
             Ok(reply) => reply,
             Err(silence) => Err(self.give_up(&silence, &wait.stdout.tail())),
         }
     }
 
-    fn exchange(&mut self, request: &[u8], wait: &mut Wait) -> Result<Reply, Silence> {
+    fn exchange(&mut self, call: &Call, wait: &mut Wait) -> Result<Reply, Silence> {
         let process = match &mut self.process {
             Some(process) => process,
             none => {
-                let started = Process::start(self.invocation.command(), self.watch.notify);
+                let started = Process::start(self.invocation.command(), wait.watch.notify);
                 none.insert(started.map_err(Silence::NotStarted)?)
             }
         };
-        // A command that doesn't take its request says why in its output.
-        if process.write_line(request).is_err() || !self.streams {
+        process.send_line(call.request);
+        if !self.streams {
             process.end_input();
         }
         let reply = answer::read(wait.response(process)?).map_err(Silence::Damaged)?;
@@ -84,6 +86,7 @@ impl SiteCommand {
         };
         let cause = match silence {
             Silence::Prompt => Cause::Prompt,
+            Silence::Overdue(_) => Cause::Overdue,
             _ => Cause::Known(Code::Unreachable),
         };
         let message = format!("no response from {}: {silence}. {quote}", self.invocation);
@@ -91,10 +94,12 @@ impl SiteCommand {
     }
 }
 
-/// No turn has a time limit, unless the command looks to be waiting at a prompt.
+/// It ends at the turn's time limit, or sooner if the command looks to be waiting at a prompt.
 struct Wait<'a> {
     site: &'a str,
     is_first: bool,
+    /// Whether the command is started for this request.
+    logs_in: bool,
     watch: Watch,
     stdout: Stdout,
     has_hinted: bool,
@@ -103,11 +108,22 @@ struct Wait<'a> {
 
 impl Wait<'_> {
     fn response(&mut self, process: &mut Process) -> Result<&[u8], Silence> {
+        let Watch {
+            patience,
+            turn_limit,
+            ..
+        } = self.watch;
+        let started = Instant::now();
         loop {
-            match process.read(self.watch.patience) {
+            let left = turn_limit.saturating_sub(started.elapsed());
+            if left.is_zero() {
+                return Err(Silence::Overdue(turn_limit));
+            }
+            match process.read(patience.min(left)) {
                 Ok(bytes) if self.stdout.push(&bytes) => break,
                 Ok(_) if self.is_too_long() => return Err(Silence::TooLong),
                 Ok(_) => {}
+                Err(RecvTimeoutError::Timeout) if left < patience => {}
                 Err(RecvTimeoutError::Timeout) => self.on_silence(process)?,
                 Err(RecvTimeoutError::Disconnected) => break,
             }
@@ -132,7 +148,7 @@ impl Wait<'_> {
         if stdout_prompts || process.stderr().ends_in_mid_line() {
             // It may be a slow turn or a slow login. Either still answers without more input; a prompt ends.
             process.end_input();
-            self.suspects_prompt = self.is_first;
+            self.suspects_prompt = self.is_first || self.logs_in;
         }
         if self.is_first && !self.has_hinted {
             self.has_hinted = true;
@@ -156,6 +172,7 @@ impl fmt::Display for Silence {
                 formatter,
                 "its answer has more than {MAX_REQUEST_BYTES} bytes"
             ),
+            Silence::Overdue(limit) => write!(formatter, "{}", overdue(*limit)),
             Silence::Prompt => write!(
                 formatter,
                 "it stopped in mid-line, as at a prompt, which weft can't answer"

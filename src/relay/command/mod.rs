@@ -4,10 +4,8 @@ mod exchange;
 mod invocation;
 mod printed;
 mod process;
-mod watch;
 
 pub use exchange::SiteCommand;
 pub use invocation::Invocation;
 pub use printed::Tail;
 pub use process::exit_with_commands;
-pub use watch::{Notice, PATIENCE, Watch};

@@ -1,13 +1,13 @@
-//! A site's running command. Threads read its output, so that the relay can tell when it is silent.
+//! A site's running command. Threads write its input and read its output, so that it can't hold up the relay.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::process::{Child, ChildStderr, ChildStdin, Command, Stdio};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, channel, sync_channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel, sync_channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use super::printed::{Tail, harmless};
-use super::watch::Notice;
+use crate::relay::watch::Notice;
 
 /// What a site's widened pipe holds.
 const CHUNK_BYTES: usize = 1 << 20;
@@ -33,10 +33,13 @@ pub fn exit_with_commands() -> ! {
     std::process::exit(1)
 }
 
+/// Without its end. A request is shared, since it may be repeated and is megabytes long.
+type Line = Arc<Vec<u8>>;
+
 /// When it is dropped, it gets time to end by itself.
 pub struct Process {
     child: Arc<Mutex<Child>>,
-    stdin: Option<ChildStdin>,
+    stdin: Option<Sender<Line>>,
     stdout: Receiver<Vec<u8>>,
     stderr: Stderr,
 }
@@ -60,7 +63,7 @@ impl Process {
             chunks.send(bytes.to_vec()).is_ok()
         })?;
         let stderr = Stderr::follow(child.stderr.take(), notify)?;
-        let stdin = child.stdin.take();
+        let stdin = Some(write_in_thread(child.stdin.take())?);
         let child = Arc::new(Mutex::new(child));
         running.retain(|other| other.strong_count() > 0);
         running.push(Arc::downgrade(&child));
@@ -72,10 +75,10 @@ impl Process {
         })
     }
 
-    pub fn write_line(&mut self, line: &[u8]) -> io::Result<()> {
-        let stdin = self.stdin.as_mut().ok_or(ErrorKind::BrokenPipe)?;
-        stdin.write_all(line)?;
-        stdin.write_all(b"\n")
+    pub fn send_line(&mut self, line: &Line) {
+        // A command that doesn't take its request says why in its output.
+        self.stdin
+            .take_if(|stdin| stdin.send(Arc::clone(line)).is_err());
     }
 
     pub fn takes_input(&self) -> bool {
@@ -144,6 +147,20 @@ fn kill(child: &Mutex<Child>) {
 /// Nothing that is locked here can be left half changed.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The pipe closes once the sender is dropped and all is written, or when a write fails.
+fn write_in_thread(pipe: Option<ChildStdin>) -> io::Result<Sender<Line>> {
+    let mut pipe = pipe.ok_or(ErrorKind::BrokenPipe)?;
+    let (sender, lines) = channel::<Line>();
+    let write = move || {
+        lines.into_iter().try_for_each(|line| {
+            pipe.write_all(&line)?;
+            pipe.write_all(b"\n")
+        })
+    };
+    std::thread::Builder::new().spawn(write)?;
+    Ok(sender)
 }
 
 /// Hands what comes from a pipe to `take`, until the pipe closes or `take` returns false.

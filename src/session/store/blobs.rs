@@ -144,7 +144,7 @@ impl Paged {
         self.file.erase()
     }
 
-    fn flush(&mut self) -> Result<()> {
+    pub fn flush(&mut self) -> Result<()> {
         for page in self.index.values_mut().flat_map(|blob| &mut blob.pages) {
             if page.extent.is_none() {
                 page.extent = Some(self.file.write(&page.bytes)?);

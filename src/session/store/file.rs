@@ -11,6 +11,9 @@ use crate::home::BUSY_TIMEOUT;
 /// Short beside a turn.
 const LOCK_INTERVAL: Duration = Duration::from_millis(1);
 
+/// A relay tells this `busy` from the others by its message, since the session is sound and only needs waiting for.
+pub const SESSION_IN_USE: &str = "another process is using this session";
+
 /// 128 bits of BLAKE3.
 pub type Checksum = u128;
 
@@ -65,7 +68,7 @@ impl SessionFile {
                     std::thread::sleep(LOCK_INTERVAL);
                 }
                 Err(TryLockError::WouldBlock) => {
-                    return Err(error!(Busy, "another process is using this session"));
+                    return Err(error!(Busy, "{SESSION_IN_USE}"));
                 }
             }
         }

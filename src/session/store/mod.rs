@@ -22,6 +22,7 @@ use super::request::Status;
 use crate::error::{Result, error};
 use crate::home::PAGES;
 use blobs::{Blob, Index, Paged};
+pub use file::SESSION_IN_USE;
 use head::Head;
 use pages::Pages;
 
@@ -132,6 +133,11 @@ impl Store {
 
     pub fn set_record(&mut self, record: Record, bytes: &[u8]) -> Result<()> {
         self.blobs.replace(record.name(), bytes)
+    }
+
+    /// Writes the pages that are only in memory. They count once the turn is committed.
+    pub fn flush(&mut self) -> Result<()> {
+        self.blobs.flush()
     }
 
     /// Ends a turn of a session that goes on.

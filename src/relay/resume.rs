@@ -1,0 +1,164 @@
+//! Going on where an earlier run of the same job broke off.
+//!
+//! Sites can't tell this from a slow relay, so their own rules keep anything from being paid for or drawn twice.
+
+use std::path::PathBuf;
+
+use weft_protocols::io::Progress;
+use weft_protocols::random::hash;
+use weft_stats::syntax::{canonical, to_base64};
+
+use super::check;
+use super::checkpoint::Checkpoint;
+use super::failure::Failure;
+use super::position::Position;
+use super::round::call_sites;
+use super::session::{FirstTurn, Outcome, Session, run_sessions, showing};
+use super::transport::Transport;
+use super::watch::Notice;
+use crate::error::{Code, Error, require};
+use crate::render::visible;
+use crate::session::PROTOCOL_VERSION;
+
+const FOLDER_VARIABLE: &str = "WEFT_RUNS";
+
+/// Where an analyst's runs keep their positions.
+pub struct Runs {
+    /// None if the platform gives the user none.
+    folder: Option<PathBuf>,
+    notify: fn(Notice),
+}
+
+impl Runs {
+    pub fn of_this_user(notify: fn(Notice)) -> Runs {
+        let named = std::env::var_os(FOLDER_VARIABLE).filter(|folder| !folder.is_empty());
+        // Not `weft`, which on Windows is the default home.
+        let default = || dirs::cache_dir().map(|cache| cache.join("weft-runs"));
+        Runs {
+            folder: named.map(PathBuf::from).or_else(default),
+            notify,
+        }
+    }
+
+    pub(super) fn run(
+        &self,
+        sites: &mut [Transport],
+        first_turn: &FirstTurn,
+        show: impl FnMut(&Progress),
+    ) -> Result<Outcome, Failure> {
+        let (mut checkpoint, saved) = self.open(first_turn).unzip();
+        let earlier = saved.flatten().and_then(|it| Position::decode(&it, sites));
+        let mut show = showing(show);
+        let mut after_round = |position: &Position| {
+            self.save(&mut checkpoint, position);
+            show(position);
+        };
+        let outcome = earlier
+            .and_then(|position| self.go_on(sites, first_turn, position, &mut after_round))
+            .unwrap_or_else(|| run_sessions(sites, first_turn, &mut after_round));
+        if let Some(checkpoint) = checkpoint {
+            self.close(checkpoint, outcome.as_ref().err());
+        }
+        outcome
+    }
+
+    fn open(&self, first_turn: &FirstTurn) -> Option<(Checkpoint, Option<Vec<u8>>)> {
+        let Some(folder) = &self.folder else {
+            self.warn_unsaved("there is no cache folder here");
+            return None;
+        };
+        let terms = (first_turn.charter, first_turn.job, first_turn.max_bytes);
+        let name = hash(
+            "weft run",
+            &[
+                &PROTOCOL_VERSION.to_le_bytes(),
+                canonical(&terms).as_bytes(),
+            ],
+        );
+        Checkpoint::open(folder, u128::from_le_bytes(name))
+            .inspect_err(|cause| self.warn_unsaved(&format!("{}: {cause}", folder.display())))
+            .ok()
+    }
+
+    /// A run that can't be saved is still worth finishing.
+    fn save(&self, checkpoint: &mut Option<Checkpoint>, position: &Position) {
+        if let Some(open) = checkpoint
+            && !position.is_at_the_end()
+            && let Err(cause) = open.write(&position.encode())
+        {
+            self.warn_unsaved(&cause.to_string());
+            checkpoint.take().into_iter().for_each(Checkpoint::remove);
+        }
+    }
+
+    fn close(&self, checkpoint: Checkpoint, failure: Option<&Failure>) {
+        match failure {
+            Some(failure) if !failure.is_a_verdict() && !checkpoint.is_empty() => {
+                if failure.code() == Code::Unreachable {
+                    self.tell("Run it again within a day, and it goes on where it stopped.");
+                }
+            }
+            _ => checkpoint.remove(),
+        }
+    }
+
+    /// None if a new session must take over. That follows any refusal, whose cause may have been mended since.
+    fn go_on(
+        &self,
+        sites: &mut [Transport],
+        first_turn: &FirstTurn,
+        position: Position,
+        after_round: &mut impl FnMut(&Position),
+    ) -> Option<Result<Outcome, Failure>> {
+        let outcome = match check_unchanged(sites, first_turn, &position) {
+            Ok(()) => {
+                let turn = position.turn;
+                self.tell(&format!("Going on from round {turn} of an earlier run."));
+                Session::new(sites, first_turn, position).run(after_round)
+            }
+            // A paused site would refuse a new session too.
+            Err(failure) if failure.code() == Code::NotAllowed => return Some(Err(failure)),
+            Err(failure) => Err(failure),
+        };
+        match outcome {
+            Err(failure) if failure.code() != Code::Unreachable => {
+                let cause = Error::from(failure).message;
+                self.tell(&format!(
+                    "Starting anew, since the earlier run can't go on: {cause}"
+                ));
+                None
+            }
+            outcome => Some(outcome),
+        }
+    }
+
+    fn warn_unsaved(&self, cause: &str) {
+        self.tell(&format!(
+            "If this run breaks off it must start anew, since its position can't be kept in ${FOLDER_VARIABLE}: {cause}"
+        ));
+    }
+
+    fn tell(&self, line: &str) {
+        (self.notify)(Notice::Recovery(&visible(line)));
+    }
+}
+
+/// A session keeps its charter and its snapshot, but whoever runs a study now means those that the sites have now.
+fn check_unchanged(
+    sites: &mut [Transport],
+    first_turn: &FirstTurn,
+    position: &Position,
+) -> Result<(), Failure> {
+    let charter = first_turn.charter.map(|digest| to_base64(&digest));
+    for (at, answer) in call_sites(sites, check::requests(sites.len()))? {
+        let now = check::readiness(answer)?;
+        let then = &position.standings[at];
+        require!(
+            now.charter == charter && now.epoch == then.epoch,
+            JobMismatch,
+            "{:?} has other data or another charter now",
+            then.site
+        );
+    }
+    Ok(())
+}
