@@ -1,4 +1,5 @@
 mod files;
+mod undebited;
 
 use serde_json::{Value, json};
 
