@@ -29,7 +29,9 @@ impl Link {
             sites: &mut self.sites.transports(Notice::print)?,
             max_bytes: self.sites.limit.max_bytes,
         };
-        let runs = Runs::of_this_user(Notice::print);
+        let runs = Runs {
+            notify: Notice::print,
+        };
         let bar = Bar::new();
         let linked = consortium.link(self.subset.names(), Some(&runs), |progress| {
             bar.show(progress)

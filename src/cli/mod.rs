@@ -8,6 +8,7 @@ mod concepts;
 mod custodian;
 mod data;
 mod demo;
+mod doctor;
 mod extract;
 mod formula;
 mod kept;
@@ -54,6 +55,8 @@ enum Command {
     Analyst(analyst::Command),
     /// Run a study many times in the clear, on made-up patients or your own; it needs no site and no budget
     Rehearse(Box<rehearse::Rehearse>),
+    /// Check a home, or the connections to a charter's sites, and say what to mend; it spends nothing
+    Doctor(Box<doctor::Doctor>),
     /// Expand concept sets with an OMOP vocabulary, and print them for a charter
     Concepts(concepts::Concepts),
     /// Clip, mask and prove a client's model update: floats on stdin, and its upload on stdout
@@ -109,6 +112,7 @@ impl Command {
         match self {
             Command::Serve(protocol) => return protocol.serve(),
             Command::Relay(job) => return job.relay(),
+            Command::Doctor(doctor) => return doctor.run(),
             Command::Oversight(command) => command.run()?,
             Command::Custodian(command) => command.run()?,
             Command::Analyst(command) => command.run()?,

@@ -28,6 +28,10 @@ impl HomeOption {
         }
     }
 
+    pub fn is_named(&self) -> bool {
+        self.home.is_some()
+    }
+
     pub fn folder(&self) -> Result<PathBuf> {
         let default = || dirs::data_local_dir().map(|data| data.join("weft"));
         self.home

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use weft_protocols::io::Progress;
 
+use super::doctor::{Diagnosis, examine_connections};
 use super::options::HomeOption;
 use super::output::{Document, Output};
 use super::sites::{Assignment, Sites, Subset, assignment};
@@ -18,6 +19,10 @@ use crate::system::documents;
 use crate::training::Collection;
 
 type Relayed = std::result::Result<Value, Failure>;
+
+const RUNS: Runs = Runs {
+    notify: client::send_notice,
+};
 
 #[derive(clap::Subcommand)]
 pub enum Job {
@@ -46,6 +51,12 @@ pub enum Job {
         round: RoundOptions,
         /// A file with one client's upload
         uploads: Vec<PathBuf>,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// The checks of `weft doctor` on the connections
+    Doctor {
+        charter: PathBuf,
         #[command(flatten)]
         options: Options,
     },
@@ -93,6 +104,7 @@ impl Job {
                 uploads,
                 options,
             } => options.round(&charter, round, &uploads),
+            Job::Doctor { charter, options } => options.doctor(&charter),
             Job::Parties { party, options } => options.parties(&party),
         };
         // The sites' commands have ended by now, so this is the last message.
@@ -116,9 +128,7 @@ impl Options {
             sites: &mut self.connect(Vec::new())?,
             max_bytes: self.sites.limit.max_bytes,
         };
-        let release = consortium
-            .study(&study, Some(&runs()), self.show())?
-            .release;
+        let release = consortium.study(&study, Some(&RUNS), self.show())?.release;
         if let Some(output) = output {
             output.replace(pretty(&release).as_bytes())?;
         }
@@ -133,7 +143,7 @@ impl Options {
         };
         Ok(json!(consortium.link(
             subset.names(),
-            Some(&runs()),
+            Some(&RUNS),
             self.show()
         )?))
     }
@@ -148,6 +158,12 @@ impl Options {
         };
         let collection = Collection::new(charter, &round, &setting, uploads)?;
         Ok(json!(consortium.round(collection, self.show())?))
+    }
+
+    fn doctor(&self, charter: &Path) -> Relayed {
+        let charter = documents::read_charter(charter)?;
+        let findings = examine_connections(&charter, &mut self.connect(Vec::new())?)?;
+        Ok(json!(Diagnosis::new(findings)))
     }
 
     fn parties(&self, own: &[Assignment]) -> Relayed {
@@ -176,10 +192,6 @@ impl Options {
             |_| ()
         }
     }
-}
-
-fn runs() -> Runs {
-    Runs::of_this_user(client::send_notice)
 }
 
 fn own_party(Assignment { site, value }: &Assignment) -> Result<Transport> {

@@ -34,7 +34,9 @@ impl Run {
         let mut sites = self.sites.transports(Notice::print)?;
         let output = self.out.as_deref().map(Output::new).transpose()?;
         let max_bytes = self.sites.limit.max_bytes;
-        let runs = Runs::of_this_user(Notice::print);
+        let runs = Runs {
+            notify: Notice::print,
+        };
         let (release, content, outcome) =
             relay(&charter, &study, &mut sites, max_bytes, Some(&runs))?;
         let json = pretty(&release);

@@ -96,7 +96,7 @@ fn read_value(file: &mut File) -> Option<(u64, Vec<u8>)> {
 }
 
 /// For its owner alone, since whoever knows a session's name and may call its sites can end it.
-fn make_folder(folder: &Path) -> io::Result<()> {
+pub fn make_folder(folder: &Path) -> io::Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);

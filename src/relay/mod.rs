@@ -20,8 +20,9 @@ mod session;
 mod transport;
 mod watch;
 
+pub use check::check_each;
 pub use command::{Invocation, exit_with_commands};
-pub use failure::Failure;
+pub use failure::{Cause, Failure};
 pub use party::Party;
 pub use resume::Runs;
 pub use run::{Relay, relay_parties};

@@ -2,14 +2,15 @@
 //!
 //! Sites can't tell this from a slow relay, so their own rules keep anything from being paid for or drawn twice.
 
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use weft_protocols::io::Progress;
 use weft_protocols::random::hash;
 use weft_stats::syntax::{canonical, to_base64};
 
 use super::check;
-use super::checkpoint::Checkpoint;
+use super::checkpoint::{Checkpoint, make_folder};
 use super::failure::Failure;
 use super::position::Position;
 use super::round::call_sites;
@@ -19,25 +20,20 @@ use super::watch::Notice;
 use crate::error::{Code, Error, require};
 use crate::render::visible;
 use crate::session::PROTOCOL_VERSION;
-
-const FOLDER_VARIABLE: &str = "WEFT_RUNS";
+use crate::system::disk::try_writing;
 
 /// Where an analyst's runs keep their positions.
 pub struct Runs {
-    /// None if the platform gives the user none.
-    folder: Option<PathBuf>,
-    notify: fn(Notice),
+    pub notify: fn(Notice),
 }
 
 impl Runs {
-    pub fn of_this_user(notify: fn(Notice)) -> Runs {
-        let named = std::env::var_os(FOLDER_VARIABLE).filter(|folder| !folder.is_empty());
-        // Not `weft`, which on Windows is the default home.
-        let default = || dirs::cache_dir().map(|cache| cache.join("weft-runs"));
-        Runs {
-            folder: named.map(PathBuf::from).or_else(default),
-            notify,
-        }
+    /// Returns the folder if a run could keep its position there.
+    pub fn try_folder() -> io::Result<PathBuf> {
+        let folder = folder()?;
+        let tried = make_folder(&folder).and_then(|()| try_writing(&folder));
+        tried.map_err(naming(&folder))?;
+        Ok(folder)
     }
 
     pub(super) fn run(
@@ -63,10 +59,6 @@ impl Runs {
     }
 
     fn open(&self, first_turn: &FirstTurn) -> Option<(Checkpoint, Option<Vec<u8>>)> {
-        let Some(folder) = &self.folder else {
-            self.warn_unsaved("there is no cache folder here");
-            return None;
-        };
         let terms = (first_turn.charter, first_turn.job, first_turn.max_bytes);
         let name = hash(
             "weft run",
@@ -75,8 +67,11 @@ impl Runs {
                 canonical(&terms).as_bytes(),
             ],
         );
-        Checkpoint::open(folder, u128::from_le_bytes(name))
-            .inspect_err(|cause| self.warn_unsaved(&format!("{}: {cause}", folder.display())))
+        folder()
+            .and_then(|folder| {
+                Checkpoint::open(&folder, u128::from_le_bytes(name)).map_err(naming(&folder))
+            })
+            .inspect_err(|cause| self.warn_unsaved(cause))
             .ok()
     }
 
@@ -86,7 +81,7 @@ impl Runs {
             && !position.is_at_the_end()
             && let Err(cause) = open.write(&position.encode())
         {
-            self.warn_unsaved(&cause.to_string());
+            self.warn_unsaved(&cause);
             checkpoint.take().into_iter().for_each(Checkpoint::remove);
         }
     }
@@ -132,15 +127,27 @@ impl Runs {
         }
     }
 
-    fn warn_unsaved(&self, cause: &str) {
+    fn warn_unsaved(&self, cause: &io::Error) {
         self.tell(&format!(
-            "If this run breaks off it must start anew, since its position can't be kept in ${FOLDER_VARIABLE}: {cause}"
+            "If this run breaks off it must start anew, since its position can't be kept in WEFT_RUNS: {cause}"
         ));
     }
 
     fn tell(&self, line: &str) {
         (self.notify)(Notice::Recovery(&visible(line)));
     }
+}
+
+fn folder() -> io::Result<PathBuf> {
+    let named = std::env::var_os("WEFT_RUNS").filter(|folder| !folder.is_empty());
+    // Not `weft`, which on Windows is the default home.
+    let default = || dirs::cache_dir().map(|cache| cache.join("weft-runs"));
+    let folder = named.map(PathBuf::from).or_else(default);
+    folder.ok_or_else(|| io::Error::other("there is no cache folder here"))
+}
+
+fn naming(folder: &Path) -> impl FnOnce(io::Error) -> io::Error {
+    move |cause| io::Error::other(format!("{}: {cause}", folder.display()))
 }
 
 /// A session keeps its charter and its snapshot, but whoever runs a study now means those that the sites have now.

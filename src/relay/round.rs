@@ -49,6 +49,14 @@ pub fn call_sites(
         .collect()
 }
 
+/// For first turns.
+pub fn call_sites_once(
+    sites: &mut [Transport],
+    requests: BTreeMap<usize, Request>,
+) -> Result<BTreeMap<usize, Reply>, Failure> {
+    side_by_side(sites, &written_on_demand(requests), true)
+}
+
 /// Each is written out once, on its site's thread.
 fn written_on_demand(
     requests: BTreeMap<usize, Request>,

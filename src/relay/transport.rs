@@ -69,6 +69,10 @@ impl Transport {
         }
     }
 
+    pub(super) fn lower_turn_limit(&mut self, limit: Duration) {
+        self.watch.turn_limit = self.watch.turn_limit.min(limit);
+    }
+
     pub(super) fn goes_through_client(&self) -> bool {
         matches!(self.route, Route::Client(_))
     }

@@ -1,6 +1,7 @@
 //! What weft needs of the operating system.
 
 pub mod clock;
+pub mod disk;
 pub mod documents;
 pub mod files;
 pub mod memory;

@@ -7,6 +7,7 @@ mod compute;
 mod costs;
 #[cfg(target_os = "linux")]
 mod crashes;
+mod doctor;
 mod formula;
 mod groups;
 #[cfg(target_os = "linux")]

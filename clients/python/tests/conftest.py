@@ -15,6 +15,7 @@ def binary(tmp_path_factory):
     write_manifest(copy)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WEFT_BINARY", str(copy))
+        patch.setenv("WEFT_RUNS", str(tmp_path_factory.mktemp("runs")))
         yield copy
 
 

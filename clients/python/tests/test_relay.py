@@ -10,6 +10,9 @@ import pytest
 import weft
 from support import POOLED, count
 
+OVERLAP = {"sites": ["clinic", "insurer"], "estimate": 5, "low": 0, "high": 9}
+DONE = json.dumps({"status": "done", "result": {"overlaps": [OVERLAP]}})
+
 
 def failure(code, message="as the test says"):
     return json.dumps({"error": {"code": code, "message": message}})
@@ -116,3 +119,38 @@ def test_an_interrupt_ends_a_silent_site(shared, tmp_path):
         signal.signal(signal.SIGINT, before)
     with pytest.raises(ProcessLookupError):
         os.kill(pids[0], 0)
+
+
+def test_a_run_that_was_interrupted_goes_on_where_it_stopped(fresh, capsys):
+    turns = []
+
+    def interrupted_once(request):
+        turns.append(json.loads(request)["turn"])
+        if turns == [0, 1, 2, 3, 4]:
+            raise KeyboardInterrupt
+        return fresh[1]["clinic"].step(request)
+
+    with pytest.raises(KeyboardInterrupt):
+        with_clinic(fresh, interrupted_once)
+    assert with_clinic(fresh, interrupted_once) == len(POOLED)
+    assert capsys.readouterr().err == "Going on from round 4 of an earlier run.\n"
+    # This 0 is the check that the site has the same data.
+    assert turns[5:8] == [0, 4, 5]
+
+
+def test_a_callable_that_hangs_is_called_again(shared, monkeypatch):
+    monkeypatch.setenv("WEFT_TURN_LIMIT", "2")
+    turns = []
+    run_has_ended = threading.Event()
+
+    def hangs_once(request):
+        turns.append(json.loads(request)["turn"])
+        if turns == [0, 1]:
+            run_has_ended.wait()
+        return '{"status": "running", "progress": {"stage": "", "done": 0, "total": 1}}' if turns == [0] else DONE
+
+    try:
+        linked = weft.connect(shared[0], {"clinic": hangs_once, "insurer": lambda request: DONE}).link(progress=False)
+    finally:
+        run_has_ended.set()
+    assert linked["estimate"].item() == 5 and turns == [0, 1, 1]

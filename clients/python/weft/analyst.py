@@ -59,6 +59,10 @@ class Consortium:
         """As `weft.rehearse`. It contacts no site."""
         return rehearse(self.charter, study, data, **options)
 
+    def doctor(self) -> Json:
+        """Checks the connection to each site, for free. Returns `healthy`, and `findings` that say what to mend."""
+        return parsed(run_relay("doctor", self.sites, self.charter, progress=False))
+
     def link(self, *, sites: Sequence[str] | None = None, progress: bool = True) -> pd.DataFrame:
         """Links the named sites, or all, unless they are linked already. Returns how many patients each two share."""
         names = sites if sites is None or isinstance(sites, str) else ",".join(map(str, sites))
@@ -66,7 +70,10 @@ class Consortium:
         return overlap_frame(parsed(linked)["overlaps"])
 
     def run(self, study: Document, *, out: File | None = None, progress: bool = True) -> Release:
-        """Relays the study, and returns its release once that is verified and answers what was asked."""
+        """Relays the study, and returns its release once that is verified and answers what was asked.
+
+        After an outage or an interrupt, the same call goes on where it stopped.
+        """
         file = None if out is None else absolute(out)
         release = run_relay(
             "study", self.sites, self.charter, located(study), progress=progress, max_bytes=self.max_bytes, out=file

@@ -28,6 +28,8 @@ Document = File | Mapping[str, Any]
 _USAGE_STATUS = 2
 # What these say on stderr only confirms what was asked.
 _CONFIRMING = ("init", "extract")
+# A refusal of `step` is a response like any other, and a problem that `doctor` finds is a finding.
+_FAILING_ON_STDOUT = ("step", "doctor")
 
 
 def encode(value: object) -> bytes:
@@ -119,8 +121,7 @@ def call(command: str, *arguments: File | bytes, stdin: bytes | Iterable[Chunk] 
             done = subprocess.run(line.words, input=stdin, capture_output=True, check=False)
         else:
             done = run_fed(line.words, stdin)
-    # `step` refuses on stdout, with a response like any other.
-    if done.returncode != 0 and not (command == "step" and done.stdout):
+    if done.returncode != 0 and not (command in _FAILING_ON_STDOUT and done.stdout):
         raise line.failure(done.returncode, done.stderr)
     if (said := line.said(done.stderr)) and command not in _CONFIRMING:
         warnings.warn(said, stacklevel=3)

@@ -71,6 +71,10 @@ class Home:
     def status(self) -> Json:
         return parsed(call("status", home=self.path, format="json"))
 
+    def doctor(self) -> Json:
+        """Checks the home, and changes nothing. Returns `healthy`, and `findings` that say what to mend."""
+        return parsed(call("doctor", home=self.path, format="json"))
+
     def approve(
         self, study: Document | None = None, *, link: bool = False, dry_run: bool = False, revoke: bool = False
     ) -> str:

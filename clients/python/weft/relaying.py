@@ -64,19 +64,25 @@ def _follow(channel: Channel, calls: "_Calls", parties: Mapping[str, OwnParty], 
         header = message.header
         match header["event"]:
             case "request":
-                calls.start(header["site"], message.body)
+                calls.start(header["site"], header["call"], message.body)
             case "party":
                 parties[header["site"]]._update(message)
             case "progress":
                 _show_progress(bar, header)
             case "stderr":
                 # A login may need the analyst to act on it now.
-                with suppress(OSError, ValueError):
-                    print(header["text"], end="", file=sys.stderr, flush=True)
+                _say(header["text"])
+            case "recovery":
+                _say(header["text"] + "\n")
             case "waiting":
                 warnings.warn(header["text"], stacklevel=_USER_STACK_LEVEL)
             case "done" | "error":
                 return message
+
+
+def _say(text: str) -> None:
+    with suppress(OSError, ValueError):
+        print(text, end="", file=sys.stderr, flush=True)
 
 
 def _show_progress(bar: "tqdm[Any]", progress: Json) -> None:
@@ -97,20 +103,21 @@ class _Calls:
         # Any other exception ends the run.
         self.exception: BaseException | None = None
 
-    def start(self, site: str, request: bytes) -> None:
-        threading.Thread(target=self._call, args=(site, request), daemon=True).start()
+    def start(self, site: str, number: int, request: bytes) -> None:
+        threading.Thread(target=self._call, args=(site, number, request), daemon=True).start()
 
-    def _call(self, site: str, request: bytes) -> None:
+    def _call(self, site: str, number: int, request: bytes) -> None:
+        """The number lets the relay drop the answer to a call that it has given up on."""
         try:
             response = _as_bytes(self._callables[site](request))
         except OSError as cause:
             self.losses[site] = cause
-            self._channel.send("lost", _as_bytes(str(cause) or type(cause).__name__), site=site)
+            self._channel.send("lost", _as_bytes(str(cause) or type(cause).__name__), site=site, call=number)
         except BaseException as exception:  # noqa: BLE001
             self.exception = exception
             self._channel.send("stop")
         else:
-            self._channel.send("response", response, site=site)
+            self._channel.send("response", response, site=site, call=number)
 
 
 def _as_bytes(answer: object) -> bytes:

@@ -36,7 +36,8 @@ follow_relay <- function(channel, sites, bar) {
       party = update_party(sites[[news$site]], news),
       progress = utils::setTxtProgressBar(bar, news$done / max(1, news$total)),
       stderr = message(news$text, appendLF = FALSE),
-      waiting = message(news$text)
+      waiting = message(news$text),
+      recovery = message(news$text)
     )
     if (news$event == "request" && length(requests) == news$batch) {
       call_sites(channel, sites[names(requests)], requests)

@@ -36,7 +36,12 @@ request to its response, each one JSON string. Sites work side by side, except t
 The binary runs homes and commands itself, so their envelopes never pass through R. What a command prints on stderr is
 shown at once, as a message.
 
-A call that is lost or damaged is tried six times; an error in a site's function counts as lost. After \code{busy}, a
+A call that is lost or damaged is tried six times; an error in a site's function counts as lost. A site that has
+answered is tried for five minutes more, and a turn may take ten. The environment variables \env{WEFT_RETRY_FOR} and
+\env{WEFT_TURN_LIMIT} set those, in seconds. R can't break off a function that hangs. After a longer outage or an
+interrupt, the same call goes on where it stopped.
+
+After \code{busy}, a
 lost session or a stall, up to three new sessions are started. A study is never charged twice. A site with another
 charter is refused before anything is charged.
 }

@@ -1,3 +1,5 @@
+Sys.setenv(WEFT_RUNS = tempfile("runs"))
+
 # The tool that `make clients` names. With its key and its epoch fixed, a home's noise is the same in every run.
 seed <- function(...) {
   testthat::skip_if(Sys.getenv("WEFT_TEST_SEED") == "", "these tests need seeded noise")

@@ -73,3 +73,17 @@ test_that("a run shows progress, saves its release and leaves R's random numbers
   expect_identical(.Random.seed, before)
   expect_true(weft_verify(made$charter, out))
 })
+
+test_that("a run that was interrupted goes on where it stopped", {
+  study <- c(by_g, epsilon = 99)
+  turns <- numeric()
+  interrupted_once <- function(request) {
+    turns <<- c(turns, turn_of(request))
+    if (identical(turns, as.numeric(0:4))) signalCondition(structure(list(), class = c("interrupt", "condition")))
+    a(request)
+  }
+  expect_true(tryCatch(run(interrupted_once, study), interrupt = function(cause) TRUE))
+  expect_message(expect_by_g(run(interrupted_once, study)), "Going on from round 4")
+  # The second 0 is the check that the site has the same data.
+  expect_equal(turns[1:8], c(0:4, 0, 4, 5))
+})
