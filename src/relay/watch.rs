@@ -5,7 +5,7 @@ use std::time::Duration;
 
 /// A site's first turn takes far less.
 pub const PATIENCE: Duration = Duration::from_secs(15);
-/// Twice what a whole study of the largest sites takes in CPU.
+/// Twice the CPU of a whole study of tables at the largest capacity.
 pub const TURN_LIMIT: Duration = Duration::from_secs(600);
 /// Long enough for a server to restart.
 pub const RETRY_FOR: Duration = Duration::from_secs(300);

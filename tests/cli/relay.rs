@@ -333,7 +333,10 @@ fn a_logins_words_come_at_once_and_a_client_that_stops_ends_it() {
     for says_stop in [true, false] {
         let silent = "--site=a=echo $$ >&2; exec sleep 600";
         let b = "--site=b=cat >/dev/null";
-        let mut client = Client::start(&["relay", "link", &charter, silent, b, "--patience=0.2"]);
+        let mut client = Client::beside(
+            &sites,
+            &["relay", "link", &charter, silent, b, "--patience=0.2"],
+        );
         while client.events("stderr").is_empty() || client.events("waiting").len() < 2 {
             client.receive();
         }
