@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
 use weft_aggregation::encoding::Mean;
-use weft_aggregation::proof::{matches, upload_bytes, verify};
+use weft_aggregation::proof::{matches, upload_bytes};
 use weft_aggregation::share::Share;
 use weft_aggregation::sum::Sum;
 use weft_protocols::EVALUATOR;
@@ -126,12 +126,7 @@ impl<'a> Collection<'a> {
         let ball = &self.round.plan.ball;
         let (header, masked) = self.open(upload)?;
         let mut for_the_pair = upload[..Header::bytes(ball)].to_vec();
-        let verdict = verify(
-            ball,
-            Share::Masked(masked),
-            &header.context(),
-            &header.digests,
-        );
+        let verdict = header.verdict(ball, Share::Masked(masked));
         verdict.encode(ball.field, &mut for_the_pair);
         Ok(Checked {
             file: file.into(),
@@ -188,12 +183,11 @@ impl<'a> Collection<'a> {
         if plan.training.rule().is_none() || self.charter.site(site).ok() != Some(EVALUATOR) {
             return Ok(Value::Null);
         }
-        let mut updates = Vec::new();
-        for checked in self.checked.values() {
-            updates
-                .extend(&self.read_again(checked)?[..plan.ball.length * plan.ball.field.bytes()]);
-        }
-        Ok(to_base64(&updates).into())
+        let shares = self
+            .checked
+            .values()
+            .map(|checked| self.read_again(checked));
+        Ok(to_base64(&shares.collect::<Result<Vec<_>>>()?.concat()).into())
     }
 
     /// The server's share.

@@ -86,6 +86,7 @@ impl Training {
         check_label(&training.name)?;
         training.check_counts(charter)?;
         training.check_methods()?;
+        training.check_charters_floor(charter)?;
         Ok(training)
     }
 
@@ -128,11 +129,23 @@ impl Training {
             BadRequest,
             "`min_clients` must be at least 1, and at most the {clients} [clients] that the charter has"
         );
-        let least = charter.trainings.min_clients.unwrap_or_default();
+        Ok(())
+    }
+
+    /// A rule on shares leaves some values out of each sum, and those don't count.
+    fn check_charters_floor(&self, charter: &Charter) -> Result<()> {
+        let left_out = self
+            .rule()
+            .map_or(0, |rule| self.min_clients - rule.kept(self.min_clients));
+        let least = charter
+            .trainings
+            .min_clients
+            .unwrap_or_default()
+            .saturating_add(left_out);
         require!(
             self.min_clients >= least,
             NotAllowed,
-            "the charter's [trainings] need a `min_clients` of at least {least}"
+            "under the charter's [trainings], this one needs a `min_clients` of at least {least}"
         );
         Ok(())
     }

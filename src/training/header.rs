@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use weft_aggregation::Ball;
-use weft_aggregation::proof::sections;
+use weft_aggregation::proof::{Verdict, sections, verify};
+use weft_aggregation::share::Share;
 use weft_protocols::io::Reader;
 use weft_protocols::random::hash;
 use weft_stats::charter::Charter;
@@ -72,6 +73,11 @@ impl Header {
             "weft upload",
             &[&self.context(), self.digests.as_flattened()],
         )
+    }
+
+    /// One party's share of its proof's verdict.
+    pub fn verdict(&self, ball: &Ball, share: Share) -> Verdict {
+        verify(ball, share, &self.context(), &self.digests)
     }
 
     /// Of the uploads in a round's sum.

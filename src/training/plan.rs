@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use weft_aggregation::Ball;
 use weft_aggregation::noise::Dealer;
 use weft_aggregation::patients::Sampling;
-use weft_circuits::noise::{Noise, power_of_half, ratio};
+use weft_circuits::noise::{MAX_DISTANCE_BITS, Noise, power_of_half, ratio};
 use weft_privacy::decimal::Decimal;
 use weft_privacy::training::{Price, Rho};
 use weft_protocols::PAIR;
@@ -164,6 +164,7 @@ fn price(training: &Training, copies: usize, charter: &Charter) -> Result<Option
     let in_any_sample = |sampling: &Decimal| sampling.exact() * ratio(copies as u64, 1);
     let rate = training.sampling.as_ref().map(in_any_sample);
     let price = Price::new(charter.privacy()?, epsilon, rounds, rate);
+    let price = price.filter(|price| price.distance_bits < MAX_DISTANCE_BITS);
     price.map(Some).ok_or_else(|| {
         error!(
             BadRequest,

@@ -68,7 +68,7 @@ impl Round {
     }
 }
 
-/// The `job` of `weft step`. Under a rule on shares, the second of the pair also gets the first section of each of the
+/// The `job` of `weft step`. Under a rule on shares, the second of the pair also gets each of the
 /// server's shares, end to end in base64url, as its `input`.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

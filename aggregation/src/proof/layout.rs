@@ -69,13 +69,6 @@ pub(super) fn digest(section: &[u8]) -> Digest {
     blake3::hash(section).into()
 }
 
-/// Whether `masked` is the first section of a server's share, and has this digest.
-pub fn matches_update(ball: &Ball, masked: &[u8], wanted: &Digest) -> bool {
-    masked.len() == ball.length * ball.field.bytes()
-        && ball.field.encodes_elements(masked)
-        && digest(masked) == *wanted
-}
-
 /// Whether `masked` is a server's share, and its sections have these digests.
 pub fn matches(ball: &Ball, masked: &[u8], digests: &[Digest]) -> bool {
     let of_section = |places: Range<usize>| digest(&masked[byte_range(ball.field, &places)]);

@@ -21,7 +21,7 @@ mod range;
 mod transcript;
 mod verifier;
 
-pub use layout::{matches, matches_update, sections, upload_bytes};
+pub use layout::{matches, sections, upload_bytes};
 pub(crate) use projections::PROJECTIONS;
 pub use prover::{Upload, prove};
 pub use verifier::{Verdict, verify};

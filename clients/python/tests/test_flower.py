@@ -1,5 +1,7 @@
 """The mod and the strategy, on a grid in memory."""
 
+import copy
+
 import numpy as np
 import pytest
 import weft
@@ -171,3 +173,19 @@ def test_a_patient_on_whom_the_app_fails_takes_nobody_else_out(of_any_unit, capl
     # In patients, of the 3 × 400 that the sum is divided by. Its noise is 0.14.
     assert -moved.mean() / 0.04 * 1200 == pytest.approx(2 * 19, abs=1)
     assert "patient 17" in caplog.text
+
+
+def test_exact_sums_take_no_client_that_was_sent_other_settings(of_any_unit, caplog):
+    class Partial(Grid):
+        def send_and_receive(self, messages, timeout=None):
+            for message in messages[:1]:
+                message.content = copy.deepcopy(message.content)
+                message.content["config"]["learning-rate"] = 0
+            return super().send_and_receive(messages)
+
+    charter, sites, clients = of_any_unit
+    training = TRAINING | {"name": "settings", "unit": "none", "rounds": 1, "min_clients": 3}
+    strategy = weft.flower.Private(FedAvg(), charter, training, sites)
+    strategy.start(Partial(make_app(), clients), model())
+    assert strategy.receipts == []
+    assert "another model" in caplog.text

@@ -104,7 +104,9 @@ def kill(process):
 def test_the_guide_runs_through_a_superlink_and_outlives_a_node(folder):
     programs, port = Path(sys.executable).parent, free_port()
     link = f"127.0.0.1:{port}"
-    (folder / "config.toml").write_text(f'[superlink]\ndefault = "here"\nhere = {{address = "{link}", insecure = true}}')
+    (folder / "config.toml").write_text(
+        f'[superlink]\ndefault = "here"\nhere = {{address = "{link}", insecure = true}}'
+    )
     environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")} | {
         "FLWR_HOME": str(folder),
         "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}",
@@ -124,7 +126,9 @@ def test_the_guide_runs_through_a_superlink_and_outlives_a_node(folder):
         nodes = {}
         for name in HOSPITALS:
             config = f'--node-config=weft-home="{folder / name}" data="{folder / name}.csv"'
-            nodes[name] = start(name, "flower-supernode", *local, f"--port={free_port()}", f"--superlink={link}", config)
+            nodes[name] = start(
+                name, "flower-supernode", *local, f"--port={free_port()}", f"--superlink={link}", config
+            )
         wait_until(lambda: all("SuperNode ID" in (folder / f"{name}.log").read_text() for name in nodes), 120)
         start("run", "flwr", "run", EXAMPLE, "--stream", f'--run-config=folder="{folder}"')
 
@@ -162,7 +166,14 @@ def test_each_robust_rule_keeps_the_accuracy_that_flipped_signs_take(ten_clients
     """Those who flip also scale their updates up to the bound. The sums are exact, so that only the rule counts."""
     inputs, died = model.read(flchain)
     *own, held_out = [(inputs[at::11], died[at::11]) for at in range(11)]
-    training = {"name": f"{flipping}", "unit": "none", "rounds": 4, "clip": 5, "min_clients": 10, "arrays": model.SHAPES}
+    training = {
+        "name": f"{flipping}",
+        "unit": "none",
+        "rounds": 4,
+        "clip": 5,
+        "min_clients": 10,
+        "arrays": model.SHAPES,
+    }
     training |= {"robust": robust} if robust else {}
     weights = model.initial()
     for round in range(training["rounds"]):

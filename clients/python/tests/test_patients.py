@@ -68,7 +68,8 @@ def test_what_is_not_a_gradient_for_each_patient_is_refused(federation, update, 
 
 
 @pytest.mark.parametrize(
-    ("epsilon", "rounds", "sampling"), [(1.83, 1000, 0.01), (1, 15, 0.25), (0.2, 300, 0.003), (8, 20_000, 0.001), (3, 1, 0.9)]
+    ("epsilon", "rounds", "sampling"),
+    [(1.83, 1000, 0.01), (1, 15, 0.25), (0.2, 300, 0.003), (8, 20_000, 0.001), (3, 1, 0.9)],
 )
 def test_the_price_of_sampling_is_between_the_bounds_of_dp_accounting(federation, epsilon, rounds, sampling):
     plan = weft.plan(federation[0], TRAINING | {"epsilon": epsilon, "rounds": rounds, "sampling": sampling})

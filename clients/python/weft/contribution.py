@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 
 import numpy as np
 
-from .arrays import Arrays, chunks, packed
+from .arrays import Arrays, as_floats, chunks, packed
 from .commands import CommandLine, Document, File, Json, located, parsed
 from .errors import BadRequest
 from .feeding import Chunk
@@ -36,12 +36,20 @@ def contribute(
         unit = client.hear()["unit"]
         given = update() if callable(update) else update
         if unit == "patient":
-            _send_gradients(client, given if isinstance(given, PerPatient) else PerPatient.from_arrays(given))
+            _send_gradients(client, given if isinstance(given, PerPatient) else _rows_of(given))
         elif isinstance(given, PerPatient):
             raise BadRequest(f"the unit `{unit}` takes a whole update, not each patient's gradient")
         else:
             client.say(chunks(given))
         return client.upload()
+
+
+def _rows_of(arrays: Arrays) -> PerPatient:
+    floats = as_floats(arrays)
+    counts = {array.shape[:1] for array in floats.values()}
+    if len(counts) != 1 or () in counts:
+        raise BadRequest("for the unit `patient`, the first dimension of every array runs over the patients")
+    return PerPatient(counts.pop()[0], lambda patients: {name: array[patients] for name, array in floats.items()})
 
 
 def _send_gradients(client: "_Client", given: PerPatient) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Arrays, as_floats
+from .arrays import Arrays
 from .errors import BadRequest
 
 Patients = NDArray[np.intp]
@@ -26,15 +26,6 @@ class PerPatient:
     def __post_init__(self) -> None:
         if self.count < 0 or self.batch < 1:
             raise BadRequest("`count` can't be negative, and `batch` is at least 1")
-
-    @staticmethod
-    def from_arrays(arrays: Arrays) -> "PerPatient":
-        """The first dimension of each runs over all of the client's patients."""
-        floats = as_floats(arrays)
-        counts = {array.shape[:1] for array in floats.values()}
-        if len(counts) != 1 or () in counts:
-            raise BadRequest("for the unit `patient`, the first dimension of every array runs over the patients")
-        return PerPatient(counts.pop()[0], lambda patients: {name: array[patients] for name, array in floats.items()})
 
     @staticmethod
     def from_opacus(model: Any, count: int, loss: Callable[[Patients], Any], batch: int = 64) -> "PerPatient":

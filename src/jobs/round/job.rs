@@ -6,7 +6,6 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use weft_aggregation::field::Field;
-use weft_aggregation::proof::verify;
 use weft_aggregation::share::Share;
 use weft_protocols::io::{Io, Resumable};
 use weft_protocols::random::hash;
@@ -127,12 +126,7 @@ impl RoundJob {
         )?;
         let opinion = |upload @ Listed { header, .. }: &Listed| {
             let seed = open_seed(site, header);
-            let verdict = verify(
-                ball,
-                Share::Seeded(&seed),
-                &header.context(),
-                &header.digests,
-            );
+            let verdict = header.verdict(ball, Share::Seeded(&seed));
             Opinion::new(ball.field, verdict, upload, &remembered)
         };
         Ok(Opinions(self.uploads.par_iter().map(opinion).collect()))

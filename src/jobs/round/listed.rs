@@ -1,8 +1,10 @@
 //! The uploads that the server lists, as far as a site sees them.
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use weft_aggregation::Ball;
-use weft_aggregation::proof::{Verdict, matches_update};
+use weft_aggregation::proof::{Verdict, matches, upload_bytes};
+use weft_aggregation::share::Share;
 use weft_protocols::io::{Blob, Scope};
 use weft_protocols::{EVALUATOR, Site};
 use weft_stats::charter::Charter;
@@ -67,7 +69,8 @@ pub fn servers_shares(round: &Round, site: Site) -> Option<Blob<u8>> {
     takes_them.then(|| blob.with_width(length * field.bytes()))
 }
 
-/// A share that the client had not signed could be any vector, and move the result by more than the noise hides.
+/// In a plain sum, a vector that the server forces in is one that it knows. Under a rule, others' updates decide whether
+/// it is kept, so it must be in the ball. The site therefore works out the server's share of each verdict again.
 pub fn store_servers_shares(start: &mut Start, round: &Round, uploads: &[Listed]) -> Result<()> {
     let site = start.charter.site(&start.home.identity.name)?;
     let Some(blob) = servers_shares(round, site) else {
@@ -83,13 +86,24 @@ pub fn store_servers_shares(start: &mut Start, round: &Round, uploads: &[Listed]
         _ => Vec::new(),
     };
     let ball = &round.plan.ball;
-    let shares = bytes.chunks(ball.length * ball.field.bytes());
-    let is_signed =
-        |(share, upload): (_, &Listed)| matches_update(ball, share, &upload.header.digests[0]);
+    let shares = Vec::from_iter(bytes.chunks(upload_bytes(ball)));
+    let is_true = |(
+        share,
+        Listed {
+            header, verdict, ..
+        },
+    ): (&&[u8], &Listed)| {
+        matches(ball, share, &header.digests)
+            && Verdict::decode(ball.field, verdict)
+                == Some(header.verdict(ball, Share::Masked(share)))
+    };
     require!(
-        shares.len() == uploads.len() && shares.zip(uploads).all(is_signed),
+        shares.len() == uploads.len() && shares.par_iter().zip(uploads).all(is_true),
         BadRequest,
-        "`input` must have the server's share of each update, as its client signed it"
+        "`input` must have the server's share of each upload as its client signed it, and `uploads` that share's verdict"
     );
-    Ok(blob.write(start.blobs, 0, &bytes)?)
+    for (at, share) in shares.into_iter().enumerate() {
+        blob.write(start.blobs, at, &share[..ball.length * ball.field.bytes()])?;
+    }
+    Ok(())
 }

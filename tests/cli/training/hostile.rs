@@ -273,7 +273,7 @@ fn a_site_takes_only_the_servers_shares_that_were_signed() {
     let federation = Federation::new(3, training(robust));
     let uploads = federation.uploads(0, 0.01);
     let header = weft::training::Header::bytes(&federation.round(0).plan.ball);
-    let shares = Vec::from_iter(uploads.iter().map(|it| &it[header..][..4 * LENGTH]));
+    let shares = Vec::from_iter(uploads.iter().map(|it| &it[header..]));
     let honest = json!(to_base64(&shares.concat()));
     let start = |site, session: &str, input: &Value| {
         let job = federation.request(0, &uploads);
@@ -287,4 +287,14 @@ fn a_site_takes_only_the_servers_shares_that_were_signed() {
     for input in [flipped(&honest, 100_000), swapped, short, Value::Null] {
         refused(start("b", "false", &input), &["as its client signed it"]);
     }
+
+    // With any share of a verdict that it liked, the server could have a long vector of its own client accepted.
+    let mut job = federation.request(0, &uploads);
+    let entry = &mut job["uploads"][0];
+    *entry = flipped(entry, entry.as_str().unwrap().len() - 10);
+    let request = json!({"session": "forged", "turn": 0, "job": job, "input": honest});
+    refused(
+        federation.sites.call("b", "step", &request),
+        &["that share's verdict"],
+    );
 }

@@ -69,6 +69,8 @@ fn the_charter_decides_the_units_and_the_fewest_clients() {
         plan(&federation, json!({"unit": "none", "min_clients": 2})),
         &["not_allowed", "at least 3"],
     );
+    let median = json!({"unit": "none", "robust": {"rule": "trimmed_mean", "faulty": 1}});
+    refused(plan(&federation, median), &["not_allowed", "at least 5"]);
     refused(
         plan(&federation, json!({"unit": "none", "epsilon": 1})),
         &["no `epsilon`"],
@@ -105,6 +107,18 @@ fn what_does_not_go_with_a_unit_is_refused() {
             &[part],
         );
     }
+}
+
+#[test]
+fn a_delta_that_no_sampler_meets_is_refused_before_any_debit() {
+    let fields = json!({"unit": "patient", "sampling": 0.1, "min_clients": 3});
+    let mut federation = Federation::of_any_unit(3, 10, training(fields));
+    federation
+        .amend(json!({"privacy": {"accounting": "renyi", "total_epsilon": 100, "delta": 1e-40}}));
+    refused(
+        federation.sites.plan(&federation.training),
+        &["no noise is known"],
+    );
 }
 
 #[test]

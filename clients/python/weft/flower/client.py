@@ -50,7 +50,7 @@ def _upload(home: Home, message: Message, context: Context, call_next: ClientApp
         training,
         int(str(asked["round"])),
         partial(update, before, partial(call_next, message, context)),
-        model=records.digest(model),
+        model=records.digest(message, training["unit"]),
         clip=float(str(asked["clip"])) if "clip" in asked else None,
         reference=reference,
     )

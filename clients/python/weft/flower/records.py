@@ -2,7 +2,7 @@
 
 import hashlib
 
-from flwr.app import Array, ArrayRecord, RecordDict
+from flwr.app import Array, ArrayRecord, Message, RecordDict
 
 # Beside the strategy's own records: the training, as JSON, the round, and any clipping bound of its own.
 ROUND = "weft.round"
@@ -35,6 +35,13 @@ def model_of(records: RecordDict) -> ArrayRecord:
     return found[0]
 
 
-def digest(model: ArrayRecord) -> str:
-    each = (hashlib.sha256(part).digest() for name in sorted(model) for part in (name.encode(), model[name].data))
-    return hashlib.sha256(b"".join(each)).hexdigest()
+def digest(message: Message, unit: str) -> str:
+    """Of its model. Without noise it covers the rest too, or the server could tell all clients but one to do nothing."""
+    content = message.content
+    model = model_of(content)
+    parts = [part for name in sorted(model) for part in (name.encode(), model[name].data)]
+    if unit == "none":
+        others = {**content.config_records, **content.metric_records}
+        settings = sorted((name, sorted(record.items())) for name, record in others.items() if name != ROUND)
+        parts.append(repr((message.metadata.message_type, settings)).encode())
+    return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()

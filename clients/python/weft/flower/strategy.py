@@ -73,6 +73,7 @@ class Private(flower.Strategy):
         self._sites = sites
         self._site_nodes: list[int] = []
         self._model = ArrayRecord()
+        self._digest = ""
 
     def summary(self) -> None:
         price = {"unit": self._training["unit"], "epsilon": self._plan["epsilon"], "delta": self._plan["delta"]}
@@ -98,6 +99,8 @@ class Private(flower.Strategy):
             self._sites, self._site_nodes = nodes.sites(), list(nodes.ids.values())
         clients = cast(Grid, WithoutNodes(grid, self._site_nodes))
         messages = list(self.strategy.configure_train(server_round, arrays, config, clients))
+        if messages:
+            self._digest = records.digest(messages[0], self._training["unit"])
         asked = ConfigRecord({"training": json.dumps(self._training), "round": server_round - 1})
         if self._clip is not None:
             asked["clip"] = self._clip
@@ -137,7 +140,7 @@ class Private(flower.Strategy):
         for reply in filter(Message.has_error, replies):
             _log.warning("weft: node %s gave no upload: %r", reply.metadata.src_node_id, reply.error.reason)
         uploads = filter(None, (records.unpack(records.UPLOAD, content_of(reply)) for reply in replies))
-        setting: Json = {"model": records.digest(self._model), "clip": self._clip, "reference": self._reference}
+        setting: Json = {"model": self._digest, "clip": self._clip, "reference": self._reference}
         collected = collect(self._charter, self._training, round, uploads, self._sites or {}, **setting)
         for client, reason in collected.reasons.items():
             _log.warning("weft: %s is rejected: %s", client, reason)

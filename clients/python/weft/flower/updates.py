@@ -11,8 +11,8 @@ import numpy as np
 from flwr.app import Message, RecordDict
 from numpy.typing import NDArray
 
-from ..arrays import Arrays, as_floats
-from ..errors import NotAllowed
+from ..arrays import as_floats
+from ..errors import BadRequest, NotAllowed
 from ..gradients import Patients, PerPatient
 from . import records
 
@@ -23,11 +23,16 @@ _log = logging.getLogger("weft")
 _given: ContextVar[list[PerPatient]] = ContextVar("given")
 
 
-def reply(message: Message, gradients: PerPatient | Arrays) -> Message:
-    """What an app's `train` returns under the unit `patient`: each patient's gradient at the model in `message`."""
+def reply(message: Message, gradients: PerPatient) -> Message:
+    """What an app's `train` returns under the unit `patient`: each patient's gradient at the model in `message`.
+
+    Only `gradients` may run the model on patients. A failure before this call takes all of them out at once.
+    """
     if (given := _given.get(None)) is None:
         raise NotAllowed("`reply` needs weft.flower.mod, and a training whose unit is `patient`")
-    given.append(gradients if isinstance(gradients, PerPatient) else PerPatient.from_arrays(gradients))
+    if not isinstance(gradients, PerPatient):
+        raise BadRequest("`reply` takes a weft.PerPatient")
+    given.append(gradients)
     return Message(RecordDict(), reply_to=message)
 
 
