@@ -82,6 +82,8 @@ pub struct Allocation {
     pub rho: BigRational,
     /// For each demand.
     pub noises: Vec<Noise>,
+    /// For each demand, what its noise spends.
+    pub spent: Vec<Budget>,
     /// For each reservation, what its owner may spend.
     pub reserved: Vec<Budget>,
 }
@@ -111,15 +113,31 @@ impl Allocation {
             mechanism: Mechanism::of(&best.budget),
             rho: best.budget.rho().cloned().unwrap_or_default(),
             noises: best.noises,
+            spent: best.spent,
             reserved: best.reserved,
         }
     }
+}
+
+/// A noise for each demand, where one patient changes only the demands of one of `cases`. Each case is a list of their
+/// places, and spends at most `budget`. Every demand must be in some case.
+pub fn split_by_cases(budget: &Budget, demands: &[Demand], cases: &[Vec<usize>]) -> Vec<Noise> {
+    let mechanism = Mechanism::of(budget);
+    let shares: Vec<BigInt> = demands.iter().map(|it| it.share(mechanism)).collect();
+    let of_case = |case: &Vec<usize>| case.iter().map(|&at| &shares[at]).sum::<BigInt>();
+    let dearest = cases.iter().map(of_case).max().unwrap_or_default();
+    let noise = |(demand, share): (&Demand, &BigInt)| {
+        let fraction = BigRational::new(share.clone(), dearest.clone());
+        budget.fraction(&fraction).noise(demand.sensitivity)
+    };
+    demands.iter().zip(&shares).map(noise).collect()
 }
 
 /// The best that one budget can do.
 struct Split {
     budget: Budget,
     noises: Vec<Noise>,
+    spent: Vec<Budget>,
     reserved: Vec<Budget>,
     error: BigInt,
 }
@@ -137,18 +155,22 @@ impl Split {
         // A release may have thousands of parts, but few that differ.
         let mut known = BTreeMap::new();
         let mut noises = Vec::new();
+        let mut spent = Vec::new();
         let mut total_error = BigInt::ZERO;
         for (demand, share) in demands.iter().zip(&shares) {
-            let (noise, error) = &*known.entry(demand).or_insert_with(|| {
-                let noise = part(share).noise(demand.sensitivity);
+            let (own, noise, error) = &*known.entry(demand).or_insert_with(|| {
+                let own = part(share);
+                let noise = own.noise(demand.sensitivity);
                 let error = demand.error(&noise);
-                (noise, error)
+                (own, noise, error)
             });
+            spent.push(own.clone());
             noises.push(noise.clone());
             total_error += error;
         }
         Split {
             noises,
+            spent,
             reserved: reserved_shares.iter().map(part).collect(),
             error: total_error,
             budget,

@@ -57,6 +57,14 @@ impl Budget {
         }
     }
 
+    /// Both must be fractions of one budget.
+    pub fn plus(&self, other: &Budget) -> Budget {
+        Budget {
+            calibration: self.calibration,
+            amount: &self.amount + &other.amount,
+        }
+    }
+
     /// The noise that spends all of it on sums of that sensitivity.
     pub fn noise(&self, sensitivity: Sensitivity) -> Noise {
         let l1 = BigRational::from(BigInt::from(sensitivity.l1()));

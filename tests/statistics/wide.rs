@@ -225,8 +225,8 @@ fn digest(value: &Value) -> String {
 #[track_caller]
 fn assert_pinned(content: &Value) {
     const PINNED: [(&str, &str); 2] = [
-        ("0LC_1ai6LON2", "0dc9f1aaffb6c803"),
-        ("FcwLTpcL1TtO", "2e6a11e8db4eff3d"),
+        ("jsyyo2Uj9F16", "4c1cf869a6e4cc59"),
+        ("Xt2jScpIFrwD", "dc77845bf6152d36"),
     ];
     let id = &content["id"].as_str().unwrap()[..12];
     let values = digest(&json!([content["statistics"], content["summaries"]]));
@@ -243,13 +243,13 @@ fn assert_pinned(content: &Value) {
 #[test]
 fn every_statistic_gives_the_values_that_this_version_is_known_for() {
     let charter = crate::clear::charter(&[1500; 4], columns());
-    let clear = Clear::new(
-        &charter,
-        &json!({"epsilon": 20, "statistics": statistics()}),
-    );
+    let mut statistics = statistics();
+    // Both are in the population, so these have remainders.
+    statistics.push(json!({"type": "moments", "columns": ["age", "marker"]}));
+    let clear = Clear::new(&charter, &json!({"epsilon": 20, "statistics": statistics}));
     let opened = clear.run(&Vec::from_iter(&join(&charter, &files(1500))), &[0; 32]);
     assert_eq!(
         (weft::jobs::study::VALUES_VERSION, &*digest(&json!(opened))),
-        (6, "c6cffebba8eb9f14")
+        (7, "e019e1fbbb516afd")
     );
 }

@@ -1,7 +1,5 @@
 //! The rows that show released counts. Their intervals are of the exact count, with no sampling error.
 
-use weft_privacy::decimal::Decimal;
-
 use super::interval::Interval;
 use super::note::Note;
 use super::released::Released;
@@ -20,15 +18,21 @@ pub fn by(released: &Released, variables: &[&Variable]) -> Vec<Row> {
 
 /// The same for any block of counts, given the `of` of each cell.
 pub fn of_block(released: &Released, block: &Block, labels: Vec<Vec<String>>) -> Vec<Row> {
-    let sums = released.sums(block);
-    let reach = sums.spread.reach(released.confidence);
+    let addends = released.addends(block.clone());
+    let addends = Vec::from_iter(addends.iter().map(|it| released.sums(it)));
+    let reaches = addends
+        .iter()
+        .map(|it| it.spread.reach(released.confidence));
+    let reach = reaches.reduce(f64::hypot).unwrap_or_default().ceil();
     let capacity = released.study.scope.most_patients() as f64;
-    let of_cell = |(of, count): (Vec<String>, f64)| {
+    let of_cell = |(cell, of): (usize, Vec<String>)| {
+        let total: f64 = addends.iter().map(|it| it.values[cell].to_f64()).sum();
+        let count = total.min(capacity);
         let interval = released.noisy_counts(count).exact_count(reach, capacity);
         row(released, Term::Count, of, interval)
     };
-    let counts = sums.values.iter().map(Decimal::to_f64);
-    labels.into_iter().zip(counts).map(of_cell).collect()
+    let cells = (0..block.length()).zip(labels);
+    cells.map(of_cell).collect()
 }
 
 /// One in a model's summary, such as its events. It is shown under the same rules.

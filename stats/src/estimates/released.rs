@@ -134,6 +134,15 @@ impl<'a> Released<'a> {
         &self.blocks[block]
     }
 
+    /// The released blocks that add up to this one: itself, or the complete cases' and a remainder.
+    pub fn addends(&self, block: Block) -> Vec<Block> {
+        let remainder = block.remainder(&self.cohort);
+        match remainder.left_out() {
+            Some(left_out) if self.blocks.contains_key(&remainder) => vec![left_out, remainder],
+            _ => vec![block],
+        }
+    }
+
     /// One group's counts in the bins of a table's last axis, or its events in each interval.
     pub fn bins<'b>(&'b self, block: &'b Block, group: usize) -> Bins<'b> {
         let (breaks, each) = match block.shape {

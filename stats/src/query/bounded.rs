@@ -2,7 +2,7 @@
 
 use num_rational::BigRational;
 use weft_circuits::noise::Noise;
-use weft_privacy::allocation::{Allocation, Demand, Mechanism};
+use weft_privacy::allocation::{Allocation, Demand, Mechanism, split_by_cases};
 use weft_privacy::budget::Budget;
 use weft_privacy::calibrate::Guarantee;
 use weft_privacy::sensitivity::{Contribution, Sensitivity};
@@ -78,12 +78,39 @@ pub struct Weighted {
     pub weight: BigRational,
 }
 
+impl Weighted {
+    fn demand(&self) -> Demand {
+        Demand {
+            sensitivity: self.query.sensitivity,
+            magnitude: self.query.contribution.magnitude(),
+            weight: self.weight.clone(),
+        }
+    }
+
+    /// See [`split_by_cases`].
+    pub fn by_cases(
+        budget: &Budget,
+        queries: Vec<Weighted>,
+        cases: &[Vec<usize>],
+    ) -> Vec<NoisyQuery> {
+        let demands: Vec<Demand> = queries.iter().map(Weighted::demand).collect();
+        with_noises(queries, split_by_cases(budget, &demands, cases))
+    }
+}
+
+fn with_noises(queries: Vec<Weighted>, noises: Vec<Noise>) -> Vec<NoisyQuery> {
+    let noisy = |(Weighted { query, .. }, noise)| NoisyQuery { query, noise };
+    queries.into_iter().zip(noises).map(noisy).collect()
+}
+
 /// Queries that meet one guarantee together, with whatever spends the `reserved` budgets.
 pub struct SharedBudget {
     pub mechanism: Mechanism,
     /// What Gaussian noise adds up to.
     pub rho: BigRational,
     pub queries: Vec<NoisyQuery>,
+    /// For each query.
+    pub spent: Vec<Budget>,
     /// For each reservation.
     pub reserved: Vec<Budget>,
 }
@@ -95,22 +122,13 @@ impl SharedBudget {
         queries: Vec<Weighted>,
         reservations: &[BigRational],
     ) -> SharedBudget {
-        let demand = |Weighted { query, weight }: &Weighted| Demand {
-            sensitivity: query.sensitivity,
-            magnitude: query.contribution.magnitude(),
-            weight: weight.clone(),
-        };
-        let demands: Vec<Demand> = queries.iter().map(demand).collect();
+        let demands: Vec<Demand> = queries.iter().map(Weighted::demand).collect();
         let allocation = Allocation::new(guarantee, &demands, reservations);
-        let noisy = |(Weighted { query, .. }, noise)| NoisyQuery { query, noise };
         SharedBudget {
             mechanism: allocation.mechanism,
             rho: allocation.rho,
-            queries: queries
-                .into_iter()
-                .zip(allocation.noises)
-                .map(noisy)
-                .collect(),
+            queries: with_noises(queries, allocation.noises),
+            spent: allocation.spent,
             reserved: allocation.reserved,
         }
     }

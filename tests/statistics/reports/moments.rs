@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::clear::{Clear, Person, ask, charter};
+use crate::sensitivity::TOLERANCE;
 
 fn columns(high: f64) -> Value {
     let number = |site: &str| json!({"site": site, "bounds": [0, high]});
@@ -33,9 +34,13 @@ fn correlation(x: &[f64], y: &[f64]) -> f64 {
     covariance(x, y) / (covariance(x, x) * covariance(y, y)).sqrt()
 }
 
-fn assert_covers(row: &Value, truth: f64) {
+fn covers(row: &Value, truth: f64) -> bool {
     let [low, high] = ["low", "high"].map(|end| row[end].as_f64().unwrap());
-    assert!((low..=high).contains(&truth), "{row} misses {truth}");
+    (low..=high).contains(&truth)
+}
+
+fn assert_covers(row: &Value, truth: f64) {
+    assert!(covers(row, truth), "{row} misses {truth}");
 }
 
 #[test]
@@ -176,4 +181,84 @@ fn correlations_and_components_allow_for_rounding() {
     assert_covers(&rows["cor x y"], correlation(&x, &y));
     // `eigen(cor(cbind(x, y, z)))` in R.
     assert_covers(&rows["loading 1 y"], 0.1353);
+}
+
+/// The share of a study's claim that is lost between a patient and the same one with only some sites' records.
+fn loss(clear: &Clear, patient: &Person, keeps: [bool; 2]) -> f64 {
+    let mut neighbour = patient.clone();
+    for (record, is_kept) in neighbour.records.iter_mut().zip(keeps) {
+        record.take_if(|_| !is_kept);
+    }
+    let sums = clear.exact(0, &[], &[&[patient], &[&neighbour]]);
+    let noises = clear.noises();
+    let of_sum = |at: usize| clear.loss(sums[0][at] - sums[1][at], noises[at]);
+    (0..noises.len()).map(of_sum).sum::<f64>() / clear.claim()
+}
+
+#[test]
+fn complete_and_incomplete_patients_each_get_the_whole_budget_and_no_more() {
+    let charter = charter(&[100; 2], columns(100.0));
+    let moments = |columns: Value| json!({"type": "moments", "columns": columns});
+    let log_of_x = json!({"column": "x", "transform": "log1p"});
+    let studies = [
+        json!([moments(json!(["x", "y"]))]),
+        json!([moments(json!(["x", "y", "z"]))]),
+        json!([moments(json!(["x", "y"])), moments(json!([log_of_x, "y"]))]),
+    ];
+    // The bits of `gaps` say which of x, y and z are missing. The others are at their bound.
+    let patient = |gaps: u8| {
+        let [x, y, z] = [1, 2, 4].map(|bit| if gaps & bit == 0 { 100.0 } else { f64::NAN });
+        person([0.0, x, y, z])
+    };
+    for statistics in studies {
+        for (epsilon, population) in [(0.1, "ab"), (20.0, "ab"), (0.1, "a"), (20.0, "a")] {
+            let sites = Vec::from_iter(population.chars());
+            let study = json!({"epsilon": epsilon, "population": sites, "statistics": statistics});
+            let clear = Clear::new(&charter, &study);
+            let worst = |gaps: u8| {
+                let kept = [[false, false], [true, false], [false, true]];
+                let losses = kept.map(|keeps| loss(&clear, &patient(gaps), keeps));
+                losses.into_iter().fold(0.0, f64::max)
+            };
+            let complete = worst(0);
+            let incomplete = (1..4).map(worst).fold(0.0, f64::max);
+            assert!(complete.max(incomplete) <= 1.0 + TOLERANCE, "{study}");
+            assert!(complete > 0.95, "{complete} in {study}");
+            // Outside the population a lost record makes a complete case incomplete, so the two must share.
+            assert_eq!(
+                incomplete > 0.95,
+                population == "ab",
+                "{incomplete} in {study}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_columns_count_and_mean_are_covered_however_many_lack_another_column() {
+    const PATIENTS: usize = 2000;
+    const RUNS: usize = 200;
+    let charter = charter(&[2 * PATIENTS; 2], columns(100.0));
+    let statistic = json!({"type": "moments", "columns": ["x", "y", "z"]});
+    let clear = Clear::new(
+        &charter,
+        &json!({"epsilon": 0.5, "statistics": [statistic]}),
+    );
+    for lacking in [0, 20, 500] {
+        // Those who lack y have the highest x. All others have the same, so there is little to sample.
+        let patient = |at: usize| match at < lacking {
+            true => [0.0, 100.0, f64::NAN, 50.0],
+            false => [0.0, 10.0, 50.0, 50.0],
+        };
+        let people = Vec::from_iter((0..PATIENTS).map(patient).map(person));
+        let people = Vec::from_iter(&people);
+        let report = |seed| clear.report(&people, seed, &Default::default()).remove(0);
+        let reports = Vec::from_iter((0..RUNS).map(report));
+        let mean = 10.0 + 90.0 * lacking as f64 / PATIENTS as f64;
+        for (key, truth) in [("n x", PATIENTS as f64), ("mean x", mean)] {
+            let covered = reports.iter().filter(|rows| covers(&rows[key], truth));
+            // A 95% interval covers fewer than 180 of 200 about once in 850 tries.
+            assert!(covered.count() >= 180, "{key} with {lacking} lacking");
+        }
+    }
 }

@@ -44,7 +44,13 @@ fn rounded_part(query: &NoisyQuery, sums: impl IntoIterator<Item = f64>) -> Part
     Part::new(query.kind(), query.noise(), values)
 }
 
+/// Nobody lacks a value, so a remainder is empty.
 fn typical_sums(block: &Block, patients: f64) -> Vec<f64> {
+    let patients = if block.except.is_some() {
+        0.0
+    } else {
+        patients
+    };
     let total = patients * mean_contribution(block.kind());
     let groups = block.groups() as f64;
     let sum = |at: usize| total * share(block.shape, at % block.shape.sums_per_group()) / groups;

@@ -25,7 +25,9 @@ impl Sums<'_> {
 
     /// The sum of a product over one group of a cohort. With no factor it is the count.
     pub fn sum(&self, cohort: &Rc<Cohort>, factors: &[&Variable], group: usize) -> Noisy {
-        self.released.scaled(&cohort.block(self.by, factors), group)
+        let addends = self.released.addends(cohort.block(self.by, factors));
+        let each = addends.iter().map(|it| self.released.scaled(it, group));
+        Noisy::sum(&Vec::from_iter(each))
     }
 
     /// Over all of a group who have the variable.

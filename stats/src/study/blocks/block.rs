@@ -14,8 +14,10 @@ pub struct Block {
     /// Sorted. With none, the block counts patients. More than two are all the same.
     pub factors: Vec<Variable>,
     pub shape: Shape,
-    /// Last, since it takes longest to compare.
+    /// Late, since it takes longest to compare.
     pub cohort: Rc<Cohort>,
+    /// A *remainder* leaves out these complete cases, all of whom are in `cohort`.
+    pub except: Option<Rc<Cohort>>,
 }
 
 /// A cell of a block's table, and the sum that it goes into.
@@ -38,6 +40,7 @@ impl Cohort {
             factors,
             shape: Shape::Table,
             cohort: self.clone(),
+            except: None,
         }
     }
 }
@@ -60,6 +63,23 @@ impl Block {
             factors: vec![],
             ..self.clone()
         }
+    }
+
+    /// The same sums over those of its patients who are not `complete` cases.
+    pub fn remainder(&self, complete: &Rc<Cohort>) -> Block {
+        Block {
+            except: Some(complete.clone()),
+            ..self.clone()
+        }
+    }
+
+    /// For a remainder, the same sums over the complete cases that it leaves out.
+    pub fn left_out(&self) -> Option<Block> {
+        Some(Block {
+            cohort: self.except.clone()?,
+            except: None,
+            ..self.clone()
+        })
     }
 
     pub(super) fn sides(&self) -> Vec<usize> {

@@ -1,7 +1,10 @@
 //! The parts of a release. Each is a bundle of blocks that get the same noise, and have one sensitivity between them.
 
+use std::rc::Rc;
+
 use super::block::Block;
 use crate::query::Kind;
+use crate::study::variables::Cohort;
 
 /// One block, or a model's count and then its counts by level. A patient can be in all of them.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,6 +24,16 @@ impl Bundle {
 
     pub fn kind(&self) -> Kind {
         self.0[0].kind()
+    }
+
+    /// That of all its blocks.
+    pub fn cohort(&self) -> &Rc<Cohort> {
+        &self.0[0].cohort
+    }
+
+    /// The complete cases that it leaves out, if it is a remainder.
+    pub fn except(&self) -> Option<&Rc<Cohort>> {
+        self.0[0].except.as_ref()
     }
 
     /// The number of sums.

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use weft_protocols::machine::Coarsening;
+
 use super::block::Block;
 use super::bundle::Bundle;
 use super::characteristics::Described;
@@ -32,7 +34,15 @@ pub fn bundles(question: &Question, study: &ResolvedStudy) -> Vec<Bundle> {
             columns: vec![column.clone()],
             by: by.clone(),
         };
-        blocks.extend(columns.iter().flat_map(|column| of(&alone(column))));
+        let complete = question.cohort();
+        let takes_remainders = takes_remainders(&complete, study);
+        for own in columns.iter().flat_map(|column| of(&alone(column))) {
+            let is_remainder = takes_remainders && own.cohort != complete;
+            blocks.push(match is_remainder {
+                true => own.remainder(&complete),
+                false => own,
+            });
+        }
     }
     blocks.extend(fine(question, study));
     for counts in behind_distributions(question, study) {
@@ -41,6 +51,15 @@ pub fn bundles(question: &Question, study: &ResolvedStudy) -> Vec<Bundle> {
         }
     }
     blocks.into_iter().map(Bundle::from).collect()
+}
+
+/// Whether a column's own sums are released as the complete cases' and a remainder. No patient is then in both, so both
+/// can spend the same budget.
+///
+/// That fails if a lost record can move a patient from one to the other. And a remainder is often small, so `min_count`
+/// and `band` would hide it.
+fn takes_remainders(complete: &Cohort, study: &ResolvedStudy) -> bool {
+    study.coarsening == Coarsening::NONE && complete.variables().all(|it| study.scope.is_fixed(it))
 }
 
 /// The patients behind each distribution of a number, by group. None unless the charter has a floor for them.

@@ -6,13 +6,14 @@
 //! | A cell goes into at most one sum | `Shape::target` |
 //! | A patient adds at most the kind's contribution | `powers`, of an integer that is clamped |
 //! | A lost record can't change a patient who stays, unless [`Scope::may_replace`] | The gates, and the bit across sites |
+//! | A complete case adds nothing to a remainder | `difference`, of two sums to which they add the same |
 
 use std::collections::BTreeMap;
 
 use weft_circuits::Format;
 use weft_privacy::sensitivity::{CellChange, Sensitivity};
 use weft_protocols::Site;
-use weft_protocols::sums::Joint;
+use weft_protocols::sums::{Joint, Product};
 
 use super::block::{Block, Target};
 use super::bundle::Bundle;
@@ -47,11 +48,18 @@ impl<'a> BlockSums<'a> {
         let reader = Reader::default();
         let mut numbers = Numbers::default();
         let mut layout = Layout::new(scope.sites);
+        let mut over_cohort = |block: &Block| {
+            let selectors = selectors::of(block, scope, &reader);
+            let summand = numbers.summand(block, &reader);
+            products(block, &selectors, &summand, &mut layout)
+        };
         for (bundle, sums) in &mut sums {
             for block in bundle.blocks() {
-                let selectors = selectors::of(block, scope, &reader);
-                let summand = numbers.summand(block, &reader);
-                sums.extend(products(block, &selectors, &summand, &mut layout));
+                let all = over_cohort(block);
+                sums.extend(match block.left_out() {
+                    Some(left_out) => difference(all, over_cohort(&left_out)),
+                    None => all,
+                });
             }
         }
         BlockSums {
@@ -107,6 +115,17 @@ fn products(
             let factors = Vec::from_iter(bits.clone().chain(factors));
             sums[sum].push(layout.product(*times, &factors));
         }
+    }
+    sums
+}
+
+fn difference(mut sums: Vec<Sum>, taken: Vec<Sum>) -> Vec<Sum> {
+    let negated = |product: Product| Product {
+        times: -product.times,
+        ..product
+    };
+    for (sum, taken) in sums.iter_mut().zip(taken) {
+        sum.extend(taken.into_iter().map(negated));
     }
     sums
 }

@@ -8,6 +8,7 @@ mod batches;
 mod draft;
 mod pass;
 mod queries;
+mod remainders;
 mod whole;
 
 pub(super) use batches::Batch;

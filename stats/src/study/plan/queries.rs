@@ -11,6 +11,7 @@ use num_rational::BigRational;
 use weft_privacy::allocation::Mechanism;
 use weft_privacy::budget::Budget;
 
+use super::remainders;
 use crate::query::{Kind, NoisyQuery, SharedBudget, Weighted};
 use crate::study::blocks::{self, BlockSums, Bundle, bundles};
 use crate::study::model::{Design, PlannedSeries};
@@ -47,17 +48,22 @@ impl<'a> Queries<'a> {
     pub fn new(study: &'a ResolvedStudy) -> Queries<'a> {
         let blocks = BlockSums::new(study);
         let weights = bundle_weights(study);
-        let weighted = blocks.queries().map(|(bundle, query)| Weighted {
-            query,
-            weight: weights[bundle].clone(),
+        let weighted = blocks.queries().map(|(bundle, query)| {
+            let weight = weights[bundle].clone();
+            (bundle.clone(), Weighted { query, weight })
         });
+        let (remainders, others): (Vec<_>, Vec<_>) =
+            weighted.partition(|(bundle, _)| bundle.except().is_some());
+        let (others, weighted): (Vec<Bundle>, Vec<Weighted>) = others.into_iter().unzip();
         let designs = designs(study);
         let reservations: Vec<BigRational> = designs
             .iter()
             .map(|(&at, design)| study.statistics[at].weight.exact() * model_weight(design))
             .collect();
         let guarantee = study.privacy.guarantee(&study.epsilon);
-        let shared = SharedBudget::new(&guarantee, weighted.collect(), &reservations);
+        let shared = SharedBudget::new(&guarantee, weighted, &reservations);
+        let spent = Vec::from_iter(others.iter().zip(&shared.spent));
+        let remainders = remainders::with_noise(remainders, &spent);
 
         let model = |((statistic, design), budget): ((usize, Design), &Budget)| ModelQueries {
             statistic,
@@ -67,7 +73,11 @@ impl<'a> Queries<'a> {
             mechanism: shared.mechanism,
             rho: shared.rho,
             blocks,
-            bundles: weights.into_keys().zip(shared.queries).collect(),
+            bundles: others
+                .into_iter()
+                .zip(shared.queries)
+                .chain(remainders)
+                .collect(),
             models: designs
                 .into_iter()
                 .zip(&shared.reserved)
@@ -99,6 +109,10 @@ fn bundle_weights(study: &ResolvedStudy) -> BTreeMap<Bundle, BigRational> {
             }
             if statistic.question.model().is_some() && !study.suppresses() {
                 weight /= BigInt::from(MODEL_COUNT_DISCOUNT);
+            }
+            // A column's own numbers rest on its remainder and on the complete cases alike.
+            if let Some(left_out) = bundle.blocks()[0].left_out() {
+                *weights.entry(Bundle::from(left_out).sorted()).or_default() += &weight;
             }
             *weights.entry(bundle.sorted()).or_default() += weight;
         }

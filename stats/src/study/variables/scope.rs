@@ -100,6 +100,12 @@ impl Scope {
         variable.columns().any(|column| may_lose(column.site))
     }
 
+    /// Whether a patient who loses a record and stays in the population keeps the variable's value, or their lack of one.
+    pub fn is_fixed(&self, variable: &Variable) -> bool {
+        let is_needed = |site| self.requires(site) && !self.is_linked_group(site);
+        variable.columns().all(|column| is_needed(column.site))
+    }
+
     /// Whether a patient may be in the cohort though `site` lacks them, whatever the other sites have or lack.
     fn counts_without(&self, site: Site, cohort: &Cohort) -> bool {
         let outlook = Outlook::without(site);
