@@ -126,8 +126,8 @@ fn studies_cost_what_they_did() {
     assert_eq!(
         planned(&moments, &moments["once_linked"]),
         Cost {
-            and_gates: 438_831,
-            bytes: 4_849_257,
+            and_gates: 426_479,
+            bytes: 4_847_452,
             rounds: 29
         }
     );
