@@ -16,6 +16,7 @@ import join
 import label_hash
 import lattice
 import lattice_products
+import ledgers
 import pair_linkage
 import psi
 import samplers
@@ -157,6 +158,7 @@ def main(folder: Path) -> None:
         "gaussian_curve": gaussian.points(),
         "gaussian_calibration": gaussian.calibrations(),
         "accounting": accounting.vectors(),
+        "ledgers": ledgers.vectors(),
         "lattice": lattice.vectors(),
         "lattice_products": lattice_products.vectors(),
         "join": join.vectors(),

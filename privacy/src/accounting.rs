@@ -1,20 +1,24 @@
 //! What releases cost together, and whether that fits a lifetime budget. docs/budget.md has the argument.
+//!
+//! This file has the charter's terms and what one debit costs. `tally` adds costs up in one way, and `balance` sets a
+//! whole ledger against the totals.
 
-use std::collections::BTreeMap;
+mod balance;
+mod tally;
 
 use num_bigint::BigInt;
 use num_rational::BigRational;
-use num_traits::{One, Zero};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::calibrate::{self, Guarantee, RenyiBound};
+use crate::calibrate::{self, Guarantee};
 use crate::decimal::{self, Decimal};
+pub use balance::{Balance, Charge};
 
-/// The filter's ε is irrational, and is shown rounded up to this many places.
-const EPSILON_PLACES: i32 = 12;
 /// Under Rényi accounting the samplers' distances add up over a whole ledger, so each is 2^this times smaller.
 const LEDGER_DISTANCE_BITS: usize = 16;
+/// Under Rényi accounting so many linkages cost one `delta`. Three or more sites then need about 40% more dummies.
+const LINKAGES_PER_DELTA: u32 = 1000;
 
 /// The ε that a release or a linkage may have. Below, the noise hides everything; above, nothing.
 pub fn epsilon_limits() -> std::ops::RangeInclusive<Decimal> {
@@ -99,54 +103,24 @@ impl Cost {
     }
 }
 
-/// One way to add costs up.
-struct Account {
-    spent: Spent,
-    fits: bool,
-}
-
-impl Account {
-    fn is_better_than(&self, other: &Account) -> bool {
-        if self.fits == other.fits {
-            self.spent < other.spent
-        } else {
-            self.fits
-        }
-    }
-}
-
 impl Privacy {
-    /// The guarantee that the ledger shows for `costs`, and whether it is within the totals.
+    /// The guarantee that a ledger of just `costs` shows, and whether it is within the totals.
     pub fn account(&self, costs: &[Cost]) -> (Spent, bool) {
-        let by_sum = self.by_sum(costs);
-        let best = self
-            .by_filter(costs)
-            .filter(|by_filter| by_filter.is_better_than(&by_sum))
-            .unwrap_or(by_sum);
-        (best.spent, best.fits)
+        let balance = Balance::new(self, &[]).after(costs);
+        (balance.spent(), balance.fits())
     }
 
-    /// Why the ledger can't go from `before` to `after`. Each sentence has the figures of one way to add them up.
-    pub fn shortfall(&self, before: &[Cost], after: &[Cost]) -> String {
-        let describe = |before: Account, after: Account| {
-            format!(
-                "has spent epsilon {} of {} and delta {:e} of {:e}, and this would bring it to {} and {:e}",
-                before.spent.epsilon,
-                self.total_epsilon,
-                before.spent.delta.to_f64(),
-                Decimal::from_exact(self.usable_delta()).to_f64(),
-                after.spent.epsilon,
-                after.spent.delta.to_f64()
-            )
+    /// What a linkage costs. The Rényi filter charges its δ in full, so there it is run for a far smaller one.
+    pub fn link_cost(&self) -> Cost {
+        let delta = match self.accounting {
+            Accounting::Basic => self.delta.exact().clone(),
+            Accounting::Renyi => self.delta.exact() / BigInt::from(LINKAGES_PER_DELTA),
         };
-        let by_sum = describe(self.by_sum(before), self.by_sum(after));
-        let Some((before, after)) = self.by_filter(before).zip(self.by_filter(after)) else {
-            return by_sum;
-        };
-        let by_filter = describe(before, after);
-        format!(
-            "{by_filter}, by the Rényi filter. By plain sums it {by_sum}. Each test has half of `total_delta`"
-        )
+        Cost {
+            epsilon: self.link_epsilon.clone(),
+            delta: Decimal::at_least(&delta, decimal::MAX_PLACES),
+            ..Cost::default()
+        }
     }
 
     /// What a release of this ε must meet.
@@ -167,72 +141,5 @@ impl Privacy {
             }
         };
         for_filter.max(self.guarantee(epsilon).release_distance_bits())
-    }
-
-    /// Under Rényi accounting there are two tests, which share the total.
-    fn usable_delta(&self) -> BigRational {
-        match self.accounting {
-            Accounting::Basic => self.total_delta.exact().clone(),
-            Accounting::Renyi => self.total_delta.exact() / BigInt::from(2),
-        }
-    }
-
-    fn is_within_totals(&self, epsilon: &BigRational, delta: &BigRational) -> bool {
-        epsilon <= self.total_epsilon.exact() && *delta <= self.usable_delta()
-    }
-
-    fn by_sum(&self, costs: &[Cost]) -> Account {
-        let epsilon: BigRational = costs.iter().map(|cost| cost.epsilon.exact()).sum();
-        let delta: BigRational = costs.iter().map(Cost::least_delta).sum();
-        Account {
-            fits: self.is_within_totals(&epsilon, &delta),
-            spent: Spent {
-                epsilon: Decimal::from_exact(epsilon),
-                delta: Decimal::at_least(&delta, decimal::MAX_PLACES),
-            },
-        }
-    }
-
-    /// ε = c + Σ divergences at one order α, where c = `total_epsilon` − α·ρ is what the conversion to (ε, δ) adds.
-    ///
-    /// The order follows from the totals alone, which keeps the filter valid when studies are chosen adaptively.
-    fn by_filter(&self, costs: &[Cost]) -> Option<Account> {
-        let target = self.filter_target()?;
-        let RenyiBound { order, rho } = target.renyi_bound();
-        let mut epsilon = &target.epsilon - &order * rho;
-        let mut delta = target.delta;
-        let mut pure_divergences = BTreeMap::new();
-        for cost in costs {
-            if let Some(rho) = &cost.rho
-                && let Some(sampler_delta) = cost.sampler_delta(&self.total_epsilon)
-            {
-                epsilon += &order * rho.exact();
-                delta += sampler_delta;
-            } else {
-                epsilon += &*pure_divergences
-                    .entry(&cost.epsilon)
-                    .or_insert_with(|| calibrate::pure_divergence(cost.epsilon.exact(), &order));
-                delta += cost.least_delta();
-            }
-        }
-        let epsilon = epsilon.max(BigRational::zero());
-        Some(Account {
-            fits: self.is_within_totals(&epsilon, &delta),
-            spent: Spent {
-                epsilon: Decimal::at_least(&epsilon, EPSILON_PLACES),
-                delta: Decimal::at_least(&delta, decimal::MAX_PLACES),
-            },
-        })
-    }
-
-    /// What the Rényi filter converts to: the lifetime ε, and half of the filter's half of δ. None without the filter,
-    /// and for totals that allow no study at all.
-    fn filter_target(&self) -> Option<Guarantee> {
-        let allows_a_study = self.total_epsilon >= *epsilon_limits().start()
-            && self.total_delta >= delta_limits().start;
-        (self.accounting == Accounting::Renyi && allows_a_study).then(|| Guarantee {
-            epsilon: self.total_epsilon.exact().clone(),
-            delta: self.total_delta.exact().min(&BigRational::one()) / BigInt::from(4),
-        })
     }
 }

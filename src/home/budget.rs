@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use weft_privacy::accounting::{Cost, Privacy, Spent};
+use weft_privacy::accounting::{Balance, Charge, Cost, Privacy, Spent};
 use weft_stats::charter::Charter;
 use weft_stats::key::Digest;
 use weft_stats::syntax::canonical;
@@ -46,20 +46,20 @@ fn unpaid<'a>(ledger: &[Entry], debits: &'a [Debit]) -> Vec<&'a Debit> {
     debits.iter().filter(|debit| !is_paid(debit)).collect()
 }
 
-/// One cost for each id.
-fn costs(ledger: &[Entry], claims: &[Claim]) -> Vec<Cost> {
-    let entered = ledger.iter().map(|entry| (entry.id, &entry.cost));
-    let claimed = claims.iter().map(|claim| (claim.id, &claim.cost));
-    let by_id: BTreeMap<Digest, &Cost> = entered.chain(claimed).collect();
-    by_id.into_values().cloned().collect()
+/// One cost for each id that the ledger lacks.
+fn new_costs(ledger: &[Entry], claims: impl Iterator<Item = Claim>) -> Vec<Cost> {
+    let mut by_id = BTreeMap::from_iter(claims.map(|claim| (claim.id, claim.cost)));
+    for entry in ledger {
+        by_id.remove(&entry.id);
+    }
+    by_id.into_values().collect()
 }
 
 impl Home {
     pub fn spent(&self) -> Result<Spent> {
         let privacy = self.adopted()?.and_then(|charter| charter.privacy);
-        let costs: Vec<Cost> = self.ledger()?.into_iter().map(|entry| entry.cost).collect();
-        let (spent, _) = privacy.unwrap_or_default().account(&costs);
-        Ok(spent)
+        let charges = self.charges(&self.ledger()?)?;
+        Ok(Balance::new(&privacy.unwrap_or_default(), &charges).spent())
     }
 
     /// Holds budget for a session. `charter` is the session's.
@@ -134,18 +134,13 @@ impl Home {
         if unpaid.is_empty() {
             return Ok(unpaid);
         }
-        let claims: Vec<Claim> = unpaid
-            .iter()
-            .copied()
-            .map(Claim::of)
-            .chain(reserved)
-            .collect();
-        let before = costs(&ledger, &[]);
-        let after = costs(&ledger, &claims);
-        self.check_room(after.len())?;
-        self.check_totals(&adopted, &before, &after)?;
+        let claims = unpaid.iter().copied().map(Claim::of).chain(reserved);
+        let costs = new_costs(&ledger, claims);
+        self.check_room(ledger.len() + costs.len())?;
+        let charges = self.charges(&ledger)?;
+        self.check_totals(&adopted, &charges, &costs)?;
         if *of_session != adopted {
-            self.check_totals(of_session, &before, &after)?;
+            self.check_totals(of_session, &charges, &costs)?;
         }
         Ok(unpaid)
     }
@@ -172,14 +167,14 @@ impl Home {
         Ok(())
     }
 
-    fn check_totals(&self, privacy: &Privacy, before: &[Cost], after: &[Cost]) -> Result<()> {
-        let (_, fits) = privacy.account(after);
+    fn check_totals(&self, privacy: &Privacy, ledger: &[Charge], costs: &[Cost]) -> Result<()> {
+        let balance = Balance::new(privacy, ledger);
         require!(
-            fits,
+            balance.after(costs).fits(),
             BudgetExhausted,
             "{:?} {}",
             self.identity.name,
-            privacy.shortfall(before, after)
+            balance.shortfall(costs)
         );
         Ok(())
     }

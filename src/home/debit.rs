@@ -33,12 +33,7 @@ impl Debit {
     }
 
     pub fn for_linkage(id: Digest, privacy: &Privacy) -> Debit {
-        let cost = Cost {
-            epsilon: privacy.link_epsilon.clone(),
-            delta: privacy.delta.clone(),
-            ..Cost::default()
-        };
-        Debit::new(id, cost, LINKAGE)
+        Debit::new(id, privacy.link_cost(), LINKAGE)
     }
 
     pub fn is_linkage(&self) -> bool {

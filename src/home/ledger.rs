@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use serde_json::json;
-use weft_privacy::accounting::Cost;
+use weft_privacy::accounting::{Accounting, Charge, Cost};
 use weft_stats::key::{Digest, PublicKey};
 use weft_stats::syntax::{canonical, to_base64};
 
@@ -37,6 +37,40 @@ impl Home {
             require!(self.seal_of(&entries) == stored, CorruptState, "{DAMAGED}");
             Ok(entries)
         })
+    }
+
+    /// The costs of the ledger's `entries`, each with the accounting under which it was entered. The log has that, also
+    /// for homes of earlier versions. A debit that it doesn't show counts by plain sums.
+    pub(super) fn charges(&self, entries: &[Entry]) -> Result<Vec<Charge>> {
+        let under_renyi = self.entered_under_renyi()?;
+        let charge = |entry: &Entry| Charge {
+            cost: entry.cost.clone(),
+            accounting: match under_renyi.contains(&to_base64(&entry.id)) {
+                true => Accounting::Renyi,
+                false => Accounting::Basic,
+            },
+        };
+        Ok(entries.iter().map(charge).collect())
+    }
+
+    /// The debits' ids, as the log writes them.
+    fn entered_under_renyi(&self) -> Result<BTreeSet<String>> {
+        let query = "SELECT entry ->> 'id' AS debit, entry ->> '$.privacy.accounting' IS 'renyi' AS is_renyi
+                     FROM log WHERE free_for IS NULL AND json_valid(entry)
+                     AND (entry ->> 'event' = 'adopt' OR entry ->> 'cost' IS NOT NULL) ORDER BY seq";
+        let adoptions_and_debits: Vec<(Option<String>, bool)> =
+            self.database.rows(query, [], |row| {
+                Ok((row.get("debit")?, row.get("is_renyi")?))
+            })?;
+        let mut is_in_force = false;
+        let mut ids = BTreeSet::new();
+        for (debit, adopts_renyi) in adoptions_and_debits {
+            match debit {
+                None => is_in_force = adopts_renyi,
+                Some(id) => ids.extend(is_in_force.then_some(id)),
+            }
+        }
+        Ok(ids)
     }
 
     fn unchecked_entries(&self) -> Result<Vec<Entry>> {

@@ -1,6 +1,8 @@
 //! The lifetime budget: reservations, debits, and the two kinds of accounting.
 
+mod lifetime;
 mod renyi;
+mod switching;
 
 use serde_json::{Value, json};
 use weft::home::{Debit, Home, LINKAGE};

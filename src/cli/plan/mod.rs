@@ -1,5 +1,6 @@
 //! What `weft plan` shows: the cost and the error to expect. It needs no site's data.
 
+mod allowance;
 mod cost;
 mod patients;
 mod study;

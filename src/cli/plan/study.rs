@@ -10,6 +10,7 @@ use weft_stats::rehearsal::{MODEL_DRAWS, Outlook};
 use weft_stats::study::{Mechanism, Plan, ResolvedStudy, Study};
 use weft_stats::syntax::to_base64;
 
+use super::allowance::Allowance;
 use super::cost::{Cost, SLOW_RELAY};
 use super::patients::Patients;
 use crate::error::Result;
@@ -32,7 +33,10 @@ pub struct StudyForecast {
     epsilon: f64,
     delta: f64,
     link_epsilon: f64,
+    link_delta: f64,
     total_epsilon: f64,
+    #[serde(flatten)]
+    allowance: Allowance,
     mechanism: Mechanism,
     patients: usize,
     margins: Vec<Margin>,
@@ -64,17 +68,18 @@ impl StudyForecast {
         let outlook = Outlook::new(&resolved, charter, data, wanted)?;
         resolved.epsilon = outlook.epsilon;
         let plan = Plan::new(&resolved, charter)?;
-        let delta = plan.cost(&resolved).shown_delta();
+        let cost = plan.cost(&resolved);
+        let link_cost = plan.linkage.as_ref().map(|_| resolved.privacy.link_cost());
+        let of_link = link_cost.clone().unwrap_or_default();
         Ok(StudyForecast {
             charter: to_base64(&charter.digest()),
             study: resolved.canonical(),
             epsilon: resolved.epsilon.to_f64(),
-            delta: delta.to_f64(),
-            link_epsilon: plan
-                .linkage
-                .as_ref()
-                .map_or(0.0, |_| resolved.privacy.link_epsilon.to_f64()),
+            delta: cost.shown_delta().to_f64(),
+            link_epsilon: of_link.epsilon.to_f64(),
+            link_delta: of_link.delta.to_f64(),
             total_epsilon: resolved.privacy.total_epsilon.to_f64(),
+            allowance: Allowance::new(&resolved.privacy, cost, link_cost.as_ref()),
             mechanism: plan.mechanism,
             patients: outlook.patients,
             margins: outlook.margins,
@@ -92,6 +97,7 @@ impl StudyForecast {
             epsilon,
             delta,
             link_epsilon,
+            link_delta,
             total_epsilon,
             mechanism,
             patients,
@@ -101,7 +107,7 @@ impl StudyForecast {
         let rows: Vec<_> = self.margins.iter().map(margin_row).collect();
         let linking = match *link_epsilon > 0.0 {
             true => format!(
-                "linking new snapshots costs epsilon {link_epsilon} and the charter's delta"
+                "linking new snapshots costs epsilon {link_epsilon} and delta {link_delta:e}"
             ),
             false => "it needs no linkage".into(),
         };
@@ -111,10 +117,12 @@ impl StudyForecast {
         };
         format!(
             "{subset}budget   epsilon {epsilon} of a lifetime {total_epsilon}, delta {delta:e}; {linking}\n\
+             totals   {}\n\
              traffic  {}{}\n\
              time     {} {SLOW_RELAY}{}\n\
              noise    {mechanism:?}\n\
              95% margins for {patients} patients spread evenly over the bounds and levels; skewed data gives wider ones\n{}{}{}",
+            self.allowance.text(),
             self.cost.text(),
             once_linked(self.once_linked.text()),
             self.cost.time(),

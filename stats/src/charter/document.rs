@@ -166,7 +166,10 @@ impl Charter {
     /// What linkage may reveal. A charter without `[privacy]` can still link through `psi`.
     pub fn link_guarantee(&self) -> Guarantee {
         match &self.privacy {
-            Some(privacy) => privacy.guarantee(&privacy.link_epsilon),
+            Some(privacy) => Guarantee {
+                epsilon: privacy.link_epsilon.exact().clone(),
+                delta: privacy.link_cost().delta.exact().clone(),
+            },
             None => Guarantee {
                 epsilon: default_link_epsilon().exact().clone(),
                 delta: Decimal::new(1, DEFAULT_LINK_DELTA_EXPONENT).exact().clone(),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use weft::home::Debit;
-use weft_privacy::accounting::{Cost, Privacy};
+use weft_privacy::accounting::{Balance, Cost, Privacy};
 use weft_privacy::decimal::Decimal;
 
 use crate::support::*;
@@ -54,7 +54,9 @@ fn each_figure_of_a_refusal_is_over_the_total_that_it_is_set_against() {
     let costs = |count: usize| costs(count, json!({}));
     let too_many = (0..).find(|&count| !fits(&privacy, &costs(count))).unwrap();
     let before = costs(too_many - 1);
-    let message = privacy.shortfall(&before, &costs(too_many));
+    let message = Balance::new(&privacy, &[])
+        .after(&before)
+        .shortfall(&costs(1));
     let first_number = |text: &str| text.split(' ').next().unwrap().parse().unwrap();
     let figures = message.split("bring it to ").skip(1).map(first_number);
     let figures: Vec<f64> = figures.collect();
