@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 
 use weft_protocols::random::hash;
 use weft_stats::key::Digest;
+use weft_stats::linkage::patients_token;
 use weft_stats::syntax::{canonical, to_base64};
 
 use super::database::json;
 use super::handle::Home;
 use crate::error::Result;
 
-/// Of each site of a link, by its name.
+/// Of each site of a link, by its name: the [`patients_token`] of its epoch.
 type Epochs = BTreeMap<String, String>;
 
 /// What a linkage leaves at one site.
@@ -49,10 +50,12 @@ impl Home {
         Ok(intact.flatten())
     }
 
-    /// Keeps a link in place of those that it outdates, unless the snapshot that it is for has been replaced.
+    /// Keeps a link in place of those that it outdates, unless the patients that it is for have been replaced.
     pub fn keep_link(&self, id: &Digest, epochs: &Epochs, link: &Link) -> Result<()> {
         self.database.atomically(|| {
-            let current = self.snapshot_info()?.map(|info| to_base64(&info.epoch));
+            let current = self
+                .snapshot_info()?
+                .map(|info| to_base64(patients_token(&info.epoch)));
             if current.as_ref() != epochs.get(&self.identity.name) {
                 return Ok(());
             }

@@ -1,5 +1,7 @@
 //! The snapshot, with the secret of its epoch.
 
+mod addition;
+
 use serde_json::json;
 use weft_protocols::random::{Seed, hash};
 use weft_protocols::sets::Id;
@@ -17,7 +19,7 @@ use crate::system::random::fresh;
 pub struct SnapshotInfo {
     /// A random token, never a hash of data.
     pub epoch: Digest,
-    /// The next `load` erases it, so a backup holds no key to the noise of later epochs.
+    /// The next `load` of patients erases it, so a backup holds no key to the noise of later epochs.
     pub secret: Zeroizing<Seed>,
     pub(super) schema: String,
     /// The rows that come before the padding.
@@ -95,23 +97,41 @@ impl Home {
 
     /// Replaces the snapshot in one transaction, overwriting the old one, its secret and its link.
     pub fn freeze(&self, charter: &Charter, snapshot: &Snapshot, id_columns: u8) -> Result<()> {
-        let name = &self.identity.name;
         self.database.atomically(|| {
-            self.leave_ids_to_sessions()?;
-            self.database
-                .batch("DELETE FROM snapshot; DELETE FROM snapshot_parts; DELETE FROM link")?;
-            let info = SnapshotInfo {
-                epoch: fresh()?,
-                secret: Zeroizing::new(fresh()?),
-                schema: charter.schema_of(name),
-                patients: snapshot.patients() as i64,
+            let epoch: Digest = fresh()?;
+            self.database.batch("DELETE FROM link")?;
+            self.replace_snapshot(
+                charter,
+                snapshot,
                 id_columns,
-                digest: snapshot.digest(),
-                part_digests: self.store_parts(snapshot, charter.sites[name].capacity)?,
-            };
-            self.store_info(&info)?;
+                epoch,
+                Zeroizing::new(fresh()?),
+            )?;
             // The log goes to an auditor, so it says nothing of the data, not even how many patients there are.
-            self.record("load", json!({"epoch": to_base64(&info.epoch)}))
+            self.record("load", json!({"epoch": to_base64(&epoch)}))
+        })
+    }
+
+    fn replace_snapshot(
+        &self,
+        charter: &Charter,
+        snapshot: &Snapshot,
+        id_columns: u8,
+        epoch: Digest,
+        secret: Zeroizing<Seed>,
+    ) -> Result<()> {
+        let name = &self.identity.name;
+        self.leave_ids_to_sessions()?;
+        self.database
+            .batch("DELETE FROM snapshot; DELETE FROM snapshot_parts")?;
+        self.store_info(&SnapshotInfo {
+            epoch,
+            secret,
+            schema: charter.schema_of(name),
+            patients: snapshot.patients() as i64,
+            id_columns,
+            digest: snapshot.digest(),
+            part_digests: self.store_parts(snapshot, charter.sites[name].capacity)?,
         })
     }
 

@@ -1,4 +1,6 @@
 use serde_json::{Value, json};
+mod new_columns;
+
 use weft_stats::charter::Charter;
 use weft_stats::linkage::LinkPlan;
 

@@ -212,7 +212,7 @@ fn the_circuits_in_the_clear_give_the_very_release_that_the_protocol_gives_and_i
     // If they change, an unfinished linkage could get a second draw. So raise the version before pinning them anew.
     assert_eq!(
         (LINK_VERSION, &*digest(&json!(overlaps))),
-        (5, "b27701d49125d0cd")
+        (6, "7b8284877158c03e")
     );
 }
 

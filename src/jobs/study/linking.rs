@@ -254,7 +254,7 @@ impl<'a> Linking<'a> {
                 .flat_map(i64::to_le_bytes)
                 .collect(),
         };
-        let mut epochs = self.session.epochs();
+        let mut epochs = self.session.patients_tokens();
         // The same sites may keep a link for each two holders. No site has a name with a space.
         if let Some(holders) = self.plan.holders() {
             let names = self.session.pooled.site_names();

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use weft_stats::charter::Charter;
+use weft_stats::key::Digest;
+use weft_stats::linkage::patients_token;
 use weft_stats::study::rows;
 use weft_stats::syntax::to_base64;
 
@@ -38,9 +40,19 @@ impl Session<'_> {
 
     /// By site.
     pub fn epochs(&self) -> BTreeMap<String, String> {
+        self.by_site(|epoch| to_base64(epoch))
+    }
+
+    /// By site, the part of its epoch that a link is for.
+    pub fn patients_tokens(&self) -> BTreeMap<String, String> {
+        self.by_site(|epoch| to_base64(patients_token(epoch)))
+    }
+
+    fn by_site(&self, of_epoch: impl Fn(&Digest) -> String) -> BTreeMap<String, String> {
         let names = self.charter.site_names().into_iter().map(String::from);
-        let epochs = self.context.epochs.iter().map(|epoch| to_base64(epoch));
-        names.zip(epochs).collect()
+        names
+            .zip(self.context.epochs.iter().map(of_epoch))
+            .collect()
     }
 
     pub fn admission(&self, debits: Vec<Debit>) -> Admission<'_> {

@@ -12,4 +12,4 @@ mod plan;
 pub use alignment::Alignment;
 pub use dummies::{Dummies, MAX_POOLED_SLOTS};
 pub use overlaps::Overlaps;
-pub use plan::{LINK_VERSION, LinkPlan};
+pub use plan::{LINK_VERSION, LinkPlan, PATIENTS_TOKEN_BYTES, patients_token};

@@ -18,7 +18,15 @@ use crate::key::Digest;
 use crate::syntax::canonical;
 
 /// Raise it with any change to the dummies or to the overlaps' noise. Sites then link again, and pay for it.
-pub const LINK_VERSION: u64 = 5;
+pub const LINK_VERSION: u64 = 6;
+
+/// Of an epoch's bytes, so many of the first stay while its snapshot only gains columns. A link depends on no others.
+pub const PATIENTS_TOKEN_BYTES: usize = 16;
+
+/// It is random, and names the snapshot's list of patients.
+pub fn patients_token(epoch: &Digest) -> &[u8] {
+    &epoch[..PATIENTS_TOKEN_BYTES]
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct LinkPlan {
@@ -116,13 +124,10 @@ impl LinkPlan {
             .collect();
         let privacy = [guarantee.epsilon.to_string(), guarantee.delta.to_string()];
         let terms = canonical(&json!([charter.site_names(), pins, charter.ids, privacy]));
+        let patients = Vec::from_iter(epochs.iter().map(patients_token)).concat();
         hash(
             "weft link identity",
-            &[
-                &LINK_VERSION.to_le_bytes(),
-                terms.as_bytes(),
-                epochs.as_flattened(),
-            ],
+            &[&LINK_VERSION.to_le_bytes(), terms.as_bytes(), &patients],
         )
     }
 }
