@@ -128,7 +128,8 @@ fn describe_linkage(charter: &Charter) -> Result<String> {
     Ok(format!(
         "Linking shows, with noise, how many patients each two sites have in common.\n\
          It costs epsilon {} and delta {} for {sets}each combination of snapshots.\n",
-        privacy.link_epsilon, privacy.delta
+        privacy.link_epsilon,
+        privacy.link_cost().delta
     ))
 }
 
