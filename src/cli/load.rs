@@ -63,6 +63,9 @@ pub struct Load {
     /// Show what would happen, and change nothing
     #[arg(long)]
     dry_run: bool,
+    /// Take only the charter's new columns, for the patients who are frozen already. Their links stay
+    #[arg(long, conflicts_with = "dry_run")]
+    add_columns: bool,
     /// Name the columns that a file must have, and load nothing
     #[arg(long, conflicts_with = "file")]
     list_columns: bool,
@@ -79,6 +82,9 @@ struct Loaded {
     dry_run: bool,
     #[serde(skip)]
     can_link: bool,
+    /// With `--add-columns`: the frozen patients whom the file lacks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    not_in_file: Option<usize>,
 }
 
 #[derive(Serialize)]
@@ -111,14 +117,19 @@ impl Load {
             Some(reducer) => self.input(path)?.blamed(|input| reducer.read(input))?,
             None => events::read(&charter, site, self.catalog(path)?, &options)?,
         };
-        let loaded = Loaded {
+        let mut loaded = Loaded {
             summary,
             changed: is_changed(&home, &charter, &snapshot),
             dry_run: self.dry_run,
             can_link: charter.can_link(),
+            not_in_file: None,
         };
-        if !self.dry_run {
-            freeze(&home, &charter, &snapshot, needed.id.len())?;
+        let id_width = u8::try_from(needed.id.len())
+            .map_err(|_| error!(TooLarge, "an id has at most {} columns", u8::MAX))?;
+        if self.add_columns {
+            loaded.not_in_file = Some(home.add_columns(&charter, &snapshot, id_width)?);
+        } else if !self.dry_run {
+            freeze(&home, &charter, &snapshot, id_width)?;
         }
         self.format.print(&loaded, Loaded::text)
     }
@@ -173,9 +184,7 @@ fn is_changed(home: &Home, charter: &Charter, snapshot: &Snapshot) -> bool {
     old.digest != snapshot.digest() || !old.fits(charter, &home.identity.name)
 }
 
-fn freeze(home: &Home, charter: &Charter, snapshot: &Snapshot, id_width: usize) -> Result<()> {
-    let id_width = u8::try_from(id_width)
-        .map_err(|_| error!(TooLarge, "an id has at most {} columns", u8::MAX))?;
+fn freeze(home: &Home, charter: &Charter, snapshot: &Snapshot, id_width: u8) -> Result<()> {
     home.freeze(charter, snapshot, id_width)?;
     if home.open_sessions()? > 0 {
         say(
@@ -243,7 +252,12 @@ impl Loaded {
         } else {
             "The data is unchanged."
         };
-        let outcome = if self.dry_run {
+        let added = self.not_in_file.map(|count| {
+            format!("The frozen patients have the new columns and keep their links; the file lacks {count} of them.")
+        });
+        let outcome = if let Some(added) = &added {
+            added
+        } else if self.dry_run {
             "This was a dry run: nothing was stored."
         } else if self.can_link {
             "It is frozen under a new epoch, so the next study links again."

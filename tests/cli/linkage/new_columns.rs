@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use serde_json::{Value, json};
-use weft::home::Home;
 
 use crate::support::*;
 
@@ -20,15 +19,8 @@ fn grade(patient: usize) -> &'static str {
 fn add_grades(sites: &Sites, patients: Range<usize>) -> Result<usize, String> {
     let rows = patients.map(|at| format!("p{at},F,20,{}\n", grade(at)));
     let file = format!("id,sex,age,grade\n{}", String::from_iter(rows));
-    let home = Home::open(sites.path("a").as_ref()).unwrap();
-    let charter = home.charter().unwrap();
-    let options = weft::ingest::Options {
-        id: vec!["id".into()],
-        ..Default::default()
-    };
-    let (file, _) = weft::ingest::read(&charter, "a", file.as_bytes(), &options).unwrap();
-    let outcome = home.add_columns(&charter, &file, 1);
-    outcome.map_err(|error| error.message)
+    let loaded = sites.load("a", file, &["--add-columns"])?;
+    Ok(loaded["not_in_file"].as_u64().unwrap() as usize)
 }
 
 /// At ε = 50 a count is off less than once in 10^20 draws.
