@@ -1,4 +1,4 @@
-"""One round of weft's private mean beside Flower's SecAgg+, on one grid in memory. It needs .ci/flower.txt.
+"""A round of weft's private mean beside Flower's SecAgg+, on one grid in memory. It needs .ci/flower.txt.
 
 Usage: PYTHONPATH=clients/python python benches/training.py BINARY CLIENTS PARAMETERS
 """
@@ -35,6 +35,10 @@ from weft.flower import Private, mod
 
 # Each client of SecAgg+ shares masks with at most so many. More would cost it more.
 MAX_SHARES = 11
+# The figures are medians. A first round also pays for the memory that the machine has yet to map.
+ROUNDS = 5
+
+RunRound = Callable[[Grid, int], NDArray[Any]]
 
 
 def cpu() -> float:
@@ -68,14 +72,17 @@ class MeteredGrid:
         self.uploaded += sum(record.count_bytes() for record in records)
         return reply
 
-    def measure(self, run_round: Callable[[Grid], NDArray[Any]], update: NDArray[Any], margin: float) -> list[float]:
-        start = cpu()
-        mean = run_round(cast(Grid, self))
-        total = cpu() - start
-        if abs(mean.mean() - update.mean()) > margin:
-            sys.exit("the mean is wrong")
-        clients = len(self.contexts)
-        return [self.uploaded / clients / update.size, self.clients_cpu / clients, total, self.trips]
+    def measure(self, run_round: RunRound, update: NDArray[Any], margin: float) -> list[float]:
+        clients, figures = len(self.contexts), []
+        for round in range(1, ROUNDS + 1):
+            self.trips, self.uploaded, self.clients_cpu = 0, 0, 0.0
+            start = cpu()
+            mean = run_round(cast(Grid, self), round)
+            total = cpu() - start
+            if abs(mean.mean() - update.mean()) > margin:
+                sys.exit("the mean is wrong")
+            figures.append([self.uploaded / clients / update.size, self.clients_cpu / clients, total, self.trips])
+        return list(np.median(figures, axis=0))
 
 
 def with_secagg(clients: int, update: NDArray[np.float32]) -> list[float]:
@@ -83,7 +90,7 @@ def with_secagg(clients: int, update: NDArray[np.float32]) -> list[float]:
         def fit(self, parameters: list[NDArray[Any]], config: Any) -> tuple[list[NDArray[Any]], int, dict[str, Any]]:
             return [parameters[0] + update], 1000, {}
 
-    def run_round(grid: Grid) -> NDArray[Any]:
+    def run_round(grid: Grid, round: int) -> NDArray[Any]:
         start = ndarrays_to_parameters([np.zeros_like(update)])
         strategy = legacy.FedAvg(fraction_evaluate=0, min_available_clients=clients, initial_parameters=start)
         context = LegacyContext(Context(1, 1, {}, RecordDict(), {}), ServerConfig(num_rounds=1), strategy)
@@ -117,9 +124,9 @@ def with_weft(clients: int, update: NDArray[np.float32], folder: Path) -> list[f
         trained = Array(message.content.array_records["arrays"]["w"].numpy() + update)
         return Message(RecordDict({"arrays": ArrayRecord({"w": trained})}), reply_to=message)
 
-    def run_round(grid: Grid) -> NDArray[Any]:
-        messages = strategy.configure_train(1, ArrayRecord({"w": Array(np.zeros_like(update))}), ConfigRecord(), grid)
-        model, _ = strategy.aggregate_train(1, grid.send_and_receive(messages))
+    def run_round(grid: Grid, round: int) -> NDArray[Any]:
+        messages = strategy.configure_train(round, ArrayRecord({"w": Array(np.zeros_like(update))}), ConfigRecord(), grid)
+        model, _ = strategy.aggregate_train(round, grid.send_and_receive(messages))
         assert model
         return model["w"].numpy()
 

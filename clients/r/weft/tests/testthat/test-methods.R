@@ -1,5 +1,5 @@
 patients <- withr::with_seed(3, {
-  n <- 500
+  n <- 2000
   people <- data.frame(id = paste0("p", 1:n), x = runif(n, 0, 10), g = sample(c("u", "v"), n, TRUE))
   effect <- 0.2 * (people$x - 5) + 0.5 * (people$g == "v")
   drug <- runif(n) < plogis(effect)
@@ -47,8 +47,7 @@ test_that("a formula as the weights is a propensity model", {
   pooled <- lm(y ~ drug, patients, weights = ifelse(drug, 1 / propensity, 1 / (1 - propensity)))
   expect_equal(unname(coef(fit)), unname(coef(pooled)), tolerance = 0.15)
   balance <- weft_balance(fit)
-  # Pooled, they are 0.66 and 0. The second has a standard error of 0.1.
-  expect_true(balance["x", "unweighted"] > 0.4 && abs(balance["x", "weighted"]) < 0.3)
+  expect_true(balance["x", "unweighted"] > 0.4 && abs(balance["x", "weighted"]) < 0.15)
   expect_output(print(summary(fit)), "Balance.*weight trimmed")
   as_list <- weft_model(y ~ drug, weights = list(propensity = drug ~ x + g, estimand = "att"))
   expect_equal(as_list$statistics[[1]]$weights$estimand, "att")
