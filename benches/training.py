@@ -125,7 +125,9 @@ def with_weft(clients: int, update: NDArray[np.float32], folder: Path) -> list[f
         return Message(RecordDict({"arrays": ArrayRecord({"w": trained})}), reply_to=message)
 
     def run_round(grid: Grid, round: int) -> NDArray[Any]:
-        messages = strategy.configure_train(round, ArrayRecord({"w": Array(np.zeros_like(update))}), ConfigRecord(), grid)
+        messages = strategy.configure_train(
+            round, ArrayRecord({"w": Array(np.zeros_like(update))}), ConfigRecord(), grid
+        )
         model, _ = strategy.aggregate_train(round, grid.send_and_receive(messages))
         assert model
         return model["w"].numpy()

@@ -24,8 +24,8 @@ use super::round::{Request, Round};
 use super::setting::Setting;
 use crate::error::{Error, Result, require, unusable};
 
-/// Each takes about nine bytes a parameter while it is checked.
-const CHECKED_AT_ONCE: usize = 8;
+/// Each is in memory while it is checked.
+const MAX_CHECKED_AT_ONCE: usize = 8;
 
 pub struct Collection<'a> {
     charter: &'a Charter,
@@ -77,7 +77,7 @@ impl<'a> Collection<'a> {
             rejected: BTreeMap::new(),
             unreadable: Vec::new(),
         };
-        for files in files.chunks(CHECKED_AT_ONCE) {
+        for files in files.chunks(rayon::current_num_threads().min(MAX_CHECKED_AT_ONCE)) {
             let check = |file: &PathBuf| {
                 let upload = collection.read(file)?;
                 let sender = Header::sender(&upload, charter);

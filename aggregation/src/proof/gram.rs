@@ -90,13 +90,22 @@ pub fn folded_claim(field: Field, gram: &[Extended], c: &[Extended]) -> Extended
 
 /// Appends the folding of a chunk of the prime field's elements.
 pub fn fold_chunk(field: Field, chunk: &[u64], c: &[Extended], folded: &mut Vec<Extended>) {
-    for_each_group(chunk, |group| {
-        let mut sum = Products::default();
-        for (weight, &element) in c.iter().zip(group) {
-            sum.add_multiple(weight, element);
-        }
-        folded.push(sum.reduced(field));
-    });
+    for_each_group(chunk, |group| folded.push(weighted_sum(field, c, group)));
+}
+
+#[inline(always)]
+pub fn weighted_sum(field: Field, weights: &[Extended], elements: &[u64]) -> Extended {
+    let mut sum = Products::default();
+    for (weight, &element) in weights.iter().zip(elements) {
+        sum.add_multiple(weight, element);
+    }
+    sum.reduced(field)
+}
+
+/// The weights that fold a group of groups by `first` and then by `second`, at once.
+pub fn both_folds(field: Field, first: &[Extended], second: &[Extended]) -> Vec<Extended> {
+    let times_first = |&outer| first.iter().map(move |&inner| field.times(outer, inner));
+    second.iter().flat_map(times_first).collect()
 }
 
 pub fn fold(field: Field, vector: &[Extended], c: &[Extended]) -> Vec<Extended> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use weft_protocols::random::Seed;
 
-use super::gram::{self, ENTRIES};
+use super::gram::{self, ENTRIES, FOLD};
 use super::layout::sections;
 use super::projections::Projections;
 use super::range::Spelling;
@@ -71,10 +71,10 @@ pub fn verify(ball: &Ball, share: Share, context: &Digest, digests: &[Digest]) -
         challenge: transcript.challenge(digest),
     };
     let sections = Vec::from_iter(sections(ball).into_iter().zip(digests).map(section));
-    let [update, ranges, folds @ .., blinding] = &sections[..] else {
+    let [update, ranges, first_fold, folds @ .., blinding] = &sections[..] else {
         unreachable!("every upload has these sections");
     };
-    let mut verifier = Verifier::after_ranges(ball, share, update, ranges);
+    let mut verifier = Verifier::after_first_fold(ball, share, [update, ranges, first_fold]);
     folds.iter().for_each(|fold| verifier.fold(fold));
     verifier.verdict(blinding)
 }
@@ -97,14 +97,23 @@ struct Verifier<'a> {
 }
 
 impl<'a> Verifier<'a> {
-    fn after_ranges(ball: &Ball, share: Share<'a>, update: &Section, ranges: &Section) -> Self {
+    /// Unlike the prover it knows both challenges, so it folds the update twice in one pass.
+    fn after_first_fold(
+        ball: &Ball,
+        share: Share<'a>,
+        [update, ranges, fold]: [&Section; 3],
+    ) -> Self {
         let field = ball.field;
-        let c = fold_weights(field, &ranges.challenge);
+        let [c, next_c] = [ranges, fold].map(|section| fold_weights(field, &section.challenge));
+        let both = gram::both_folds(field, &c, &next_c);
         let mut projections = Projections::new(ball, &update.challenge);
-        let mut vector = Vec::with_capacity(ball.folded_length());
+        let (mut folded_twice, mut folded_once) = (Vec::new(), Vec::new());
         for chunk in ball.chunks() {
             let elements = share.elements(field, chunk);
-            gram::fold_chunk(field, &elements, &c, &mut vector);
+            // Only the last chunk has a rest.
+            let (blocks, rest) = elements.as_chunks::<{ FOLD * FOLD }>();
+            folded_twice.extend(blocks.iter().map(|it| gram::weighted_sum(field, &both, it)));
+            gram::fold_chunk(field, rest, &c, &mut folded_once);
             projections.add(elements);
         }
 
@@ -118,15 +127,18 @@ impl<'a> Verifier<'a> {
             gram::folded_claim(field, &gram, &c),
             field.dot(&rho, &weighted_bits),
         );
-        vector.extend(weighted_bits);
+        folded_once.extend(weighted_bits);
 
-        Verifier {
+        let mut verifier = Verifier {
             field,
             share,
-            vector,
+            vector: folded_once,
             claim,
             checks: range_checks(ball, &ranged, bits),
-        }
+        };
+        verifier.fold(fold);
+        verifier.vector.splice(..0, folded_twice);
+        verifier
     }
 
     fn fold(&mut self, section: &Section) {

@@ -7,7 +7,6 @@ import socket
 import subprocess
 import sys
 import time
-import tomllib
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -15,6 +14,7 @@ import dp_accounting
 import numpy as np
 import pandas as pd
 import pytest
+import tomllib
 import weft
 from federation import ANY_UNIT, make_federation, run_round
 from flwr.app import Context, RecordDict

@@ -5,6 +5,7 @@ from types import ModuleType
 
 from .analyst import Consortium, connect, plan
 from .binary import binary_path, capabilities
+from .contribution import contribute
 from .errors import (
     BadEnvelope,
     BadRequest,
@@ -29,6 +30,7 @@ from .errors import (
 )
 from .fit import Fit
 from .formula import model
+from .gradients import PerPatient
 from .home import Home, audit
 from .integers import from_fixed, to_fixed
 from .kernel import Outputs, Slots, Triples, compute, psi, psi_slots, triples
@@ -37,8 +39,6 @@ from .party import Party, relay
 from .rehearsal import Rehearsal, made_up_data, rehearse
 from .release import Release, report, verify
 from .sites import Site
-from .contribution import contribute
-from .gradients import PerPatient
 from .training import Collected, collect
 from .vocabulary import concepts
 
@@ -51,7 +51,6 @@ __all__ = [
     "Busy",
     "CharterMismatch",
     "Collected",
-    "PerPatient",
     "Consortium",
     "CorruptState",
     "Fit",
@@ -65,6 +64,7 @@ __all__ = [
     "Outputs",
     "Party",
     "PeerNotRecognized",
+    "PerPatient",
     "Rehearsal",
     "Release",
     "Site",

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-import weft
+import weft.flower
 from flwr.app import Array, ArrayRecord, Context, Message, MetricRecord
 from flwr.clientapp import ClientApp
 from flwr.serverapp import Grid, ServerApp

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Model = dict[str, Floats]
@@ -15,7 +15,7 @@ SHAPES = {"hidden": [6, 16], "output": [16]}
 def read(file: Path | str) -> tuple[Floats, Floats]:
     """The inputs, and whether each patient died. Every scale is a constant: one from the data would mix the patients."""
     table = pd.read_csv(file)
-    inputs = [
+    inputs: list[ArrayLike] = [
         np.ones(len(table)),
         (table["age"] - 65) / 10,
         (table["sex"] == "M") * 2 - 1,
@@ -23,7 +23,7 @@ def read(file: Path | str) -> tuple[Floats, Floats]:
         np.log(table["lambda"] / 1.5) * 2,
         np.log(table["creatinine"].fillna(1)) * 3,
     ]
-    return np.column_stack(inputs), table["death"].to_numpy(float)
+    return np.array(inputs, float).T, table["death"].to_numpy(float)
 
 
 def initial() -> Model:

@@ -1,7 +1,7 @@
 """Private training on Flower: `mod` for a `ClientApp`, and `Private` around a strategy. It needs the extra `flower`."""
 
 from .client import mod
-from .updates import reply
 from .strategy import Private
+from .updates import reply
 
 __all__ = ["Private", "mod", "reply"]

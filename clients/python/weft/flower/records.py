@@ -1,6 +1,7 @@
 """What the strategy and the mod put in Flower's messages."""
 
 import hashlib
+from collections.abc import Mapping
 
 from flwr.app import Array, ArrayRecord, Message, RecordDict
 
@@ -41,7 +42,10 @@ def digest(message: Message, unit: str) -> str:
     model = model_of(content)
     parts = [part for name in sorted(model) for part in (name.encode(), model[name].data)]
     if unit == "none":
-        others = {**content.config_records, **content.metric_records}
-        settings = sorted((name, sorted(record.items())) for name, record in others.items() if name != ROUND)
+        others: list[tuple[str, Mapping[str, object]]] = [
+            *content.config_records.items(),
+            *content.metric_records.items(),
+        ]
+        settings = sorted((name, sorted(record.items())) for name, record in others if name != ROUND)
         parts.append(repr((message.metadata.message_type, settings)).encode())
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
