@@ -67,6 +67,7 @@ impl Home {
         if path.exists() {
             return Err(taken());
         }
+        folder::check_local(&folder::localities(folder))?;
         folder::make_private(folder)?;
         let mut draft = Draft::beside(&path)?;
         // Another restore may have finished while this one waited, and its sessions and journal must stay.

@@ -4,11 +4,12 @@ use weft_privacy::accounting::{Cost, Privacy};
 use weft_stats::charter::Charter;
 
 use super::database::FORMAT;
-use super::folder::SESSIONS;
+use super::folder::{self, SESSIONS};
 use super::handle::Home;
 use crate::error::{Result, error, require};
 use crate::system::clock::now;
 use crate::system::disk::try_writing;
+use crate::system::locality::Locality;
 
 pub struct Checkup<'a>(pub &'a Home);
 
@@ -22,6 +23,10 @@ impl Checkup<'_> {
         let verdict: String = self.0.database.value("PRAGMA integrity_check(1)", [])?;
         require!(verdict == "ok", CorruptState, "SQLite finds: {verdict}");
         Ok(())
+    }
+
+    pub fn localities(&self) -> [Locality; 3] {
+        folder::localities(&self.0.folder)
     }
 
     /// That a turn could write all that it must.

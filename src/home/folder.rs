@@ -1,8 +1,9 @@
-//! The names in a home's folder, and who may read them.
+//! The names in a home's folder, who may read them, and where they may be.
 
 use std::path::Path;
 
-use crate::error::{Result, require, unusable};
+use crate::error::{Result, error, require, unusable};
+use crate::system::locality::Locality;
 
 pub const DATABASE: &str = "site.db";
 pub const JOURNAL: &str = "site.db-journal";
@@ -14,6 +15,22 @@ pub fn make_private(folder: &Path) -> Result<()> {
     #[cfg(unix)]
     modes::restrict(folder)?;
     Ok(())
+}
+
+/// Of the folder, and of what may be linked or mounted into it.
+pub fn localities(folder: &Path) -> [Locality; 3] {
+    [folder, &folder.join(DATABASE), &folder.join(SESSIONS)].map(Locality::of)
+}
+
+/// Where a lock is lost or a read is stale, two commands can spend the same budget, or answer one turn twice.
+pub fn check_local(localities: &[Locality]) -> Result<()> {
+    localities.iter().try_for_each(|locality| match locality {
+        Locality::Network(kind) => Err(error!(
+            NotAllowed,
+            "the home is on {kind}, whose locks may not hold; it must be on a local disk"
+        )),
+        Locality::Local | Locality::Unclear(_) => Ok(()),
+    })
 }
 
 /// Even if it has since lost its database.
@@ -83,5 +100,19 @@ pub mod modes {
             "others can read the home's {name}; run `chmod {wanted:o}` on it"
         );
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::Code;
+
+    #[test]
+    fn a_home_with_any_part_on_a_network_is_refused() {
+        check_local(&[Locality::Local, Locality::Unclear("FUSE")]).unwrap();
+        let refusal = check_local(&[Locality::Local, Locality::Network("NFS")]).unwrap_err();
+        assert_eq!(refusal.code, Code::NotAllowed);
+        assert!(refusal.message.contains("on NFS"), "{refusal}");
     }
 }

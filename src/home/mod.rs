@@ -45,6 +45,7 @@ pub use checkup::Checkup;
 pub use database::BUSY_TIMEOUT;
 pub use debit::{Debit, LINKAGE, TRAINING};
 pub use extract::Extracted;
+pub use folder::check_local;
 pub use handle::Home;
 pub use held::HeldHome;
 pub use identity::{EpochSecret, Identity};

@@ -21,6 +21,7 @@ impl Home {
     /// and can't be read is damaged, and is never replaced.
     pub fn init(folder: &Path, name: &str) -> Result<Home> {
         check_name("site", name)?;
+        folder::check_local(&folder::localities(folder))?;
         folder::make_private(folder)?;
         if !folder::was_home(folder) {
             let draft = Draft::beside(&folder.join(DATABASE))?;
@@ -64,6 +65,7 @@ impl Home {
     }
 
     pub(super) fn bring_up_to_date(self) -> Result<Home> {
+        folder::check_local(&folder::localities(&self.folder))?;
         self.migrate()?;
         let sessions = self.folder.join(SESSIONS);
         if !sessions.exists() {

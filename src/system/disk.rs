@@ -22,22 +22,3 @@ pub fn free_bytes(folder: &Path) -> Option<u64> {
 pub fn free_bytes(_: &Path) -> Option<u64> {
     None
 }
-
-/// Its kind, if the folder is known to be on one.
-#[cfg(target_os = "linux")]
-pub fn network_file_system(folder: &Path) -> Option<&'static str> {
-    // As linux/magic.h numbers them.
-    match rustix::fs::statfs(folder).ok()?.f_type as u32 {
-        0x6969 => Some("NFS"),
-        0x517b | 0xff53_4d42 | 0xfe53_4d42 => Some("SMB"),
-        0x00c3_6400 => Some("Ceph"),
-        0x5346_414f | 0x6b41_4653 => Some("AFS"),
-        0x0102_1997 => Some("9P"),
-        _ => None,
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-pub fn network_file_system(_: &Path) -> Option<&'static str> {
-    None
-}

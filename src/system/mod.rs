@@ -4,5 +4,6 @@ pub mod clock;
 pub mod disk;
 pub mod documents;
 pub mod files;
+pub mod locality;
 pub mod memory;
 pub mod random;

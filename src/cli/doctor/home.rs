@@ -6,9 +6,10 @@ use weft_stats::charter::Charter;
 
 use super::findings::{Finding, Verdict};
 use crate::error::{Code, Error, Result};
-use crate::home::{Checkup, Home};
+use crate::home::{Checkup, Home, check_local};
 use crate::render::text;
 use crate::system::disk;
+use crate::system::locality::Locality;
 
 const RESTORE: &str = "Move the home aside, and bring back its last backup with `weft restore`.";
 const FREE_THE_HOME: &str = "Run weft as the home's owner, on a writable disk with room, and end any command that holds the home.";
@@ -106,25 +107,36 @@ fn if_damaged(verdict: Result<Verdict>, mend: &str) -> Result<Verdict> {
 
 fn disk(home: &Home) -> Result<Verdict> {
     Checkup(home).writing()?;
-    let folder = &home.folder;
-    Ok(judge_disk(
-        disk::network_file_system(folder),
-        disk::free_bytes(folder),
-    ))
+    let localities = Checkup(home).localities();
+    let free_bytes = disk::free_bytes(&home.folder);
+    Ok(judge_localities(&localities).unwrap_or_else(|| judge_room(free_bytes)))
 }
 
-fn judge_disk(network_file_system: Option<&str>, free_bytes: Option<u64>) -> Verdict {
-    match (network_file_system, free_bytes) {
-        (Some(kind), _) => Verdict::warning(
-            format!("the home is on {kind}, whose locks may not hold"),
-            "Move the home to a local disk.",
-        ),
-        (None, Some(free)) if free < LEAST_FREE_BYTES => Verdict::warning(
+/// None if all are local.
+fn judge_localities(localities: &[Locality]) -> Option<Verdict> {
+    if let Err(refusal) = check_local(localities) {
+        return Some(Verdict::problem(
+            refusal.message,
+            "End every weft command that uses it, and move its folder to a local disk.",
+        ));
+    }
+    localities.iter().find_map(|locality| match locality {
+        Locality::Unclear(kind) => Some(Verdict::warning(
+            format!("the home is on {kind}, which may lead to another machine"),
+            "Unless it is a disk that only this machine uses, move the home to one.",
+        )),
+        Locality::Local | Locality::Network(_) => None,
+    })
+}
+
+fn judge_room(free_bytes: Option<u64>) -> Verdict {
+    match free_bytes {
+        Some(free) if free < LEAST_FREE_BYTES => Verdict::warning(
             format!("only {} are free", text::bytes(free)),
             "Make room. `weft cancel` erases all sessions.",
         ),
-        (None, Some(free)) => Verdict::ok(format!("writable, with {} free", text::bytes(free))),
-        (None, None) => Verdict::ok("writable"),
+        Some(free) => Verdict::ok(format!("writable, with {} free", text::bytes(free))),
+        None => Verdict::ok("writable"),
     }
 }
 
@@ -246,10 +258,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_disk_that_is_remote_or_nearly_full_gets_a_warning() {
-        let status = |kind, free| json!(judge_disk(kind, free))["status"].clone();
-        assert_eq!(status(None, Some(LEAST_FREE_BYTES)), "ok");
-        assert_eq!(status(None, Some(LEAST_FREE_BYTES - 1)), "warning");
-        assert_eq!(status(Some("NFS"), Some(LEAST_FREE_BYTES)), "warning");
+    fn a_disk_that_is_nearly_full_gets_a_warning() {
+        let status = |free| json!(judge_room(Some(free)))["status"].clone();
+        assert_eq!(status(LEAST_FREE_BYTES), "ok");
+        assert_eq!(status(LEAST_FREE_BYTES - 1), "warning");
+    }
+
+    #[test]
+    fn a_network_is_a_problem_and_what_may_be_one_a_warning() {
+        let status = |localities: &[_]| json!(judge_localities(localities))["status"].clone();
+        let fuse = Locality::Unclear("FUSE");
+        assert_eq!(status(&[Locality::Local]), json!(null));
+        assert_eq!(status(&[Locality::Local, fuse]), "warning");
+        assert_eq!(status(&[fuse, Locality::Network("NFS")]), "problem");
     }
 }
