@@ -11,6 +11,7 @@ use super::output::Output;
 use super::terminal::{pretty, print};
 use crate::error::{Result, error};
 use crate::home::{Home, Log, Stored};
+use crate::system::age::{Identities, Recipient};
 use crate::system::documents;
 use weft_stats::syntax::{self, to_base64};
 
@@ -57,12 +58,18 @@ pub enum Command {
         #[command(flatten)]
         home: HomeOption,
         file: PathBuf,
+        /// Encrypt it to this public key of age; several as a list or repeated, any of which can restore it
+        #[arg(long, value_name = "KEY", value_delimiter = ',')]
+        recipient: Vec<String>,
     },
     /// Make a home from a backup
     Restore {
         #[command(flatten)]
         home: HomeOption,
         file: PathBuf,
+        /// For an encrypted backup, the file of a recipient's secret key
+        #[arg(long, value_name = "FILE")]
+        identity: Option<PathBuf>,
     },
 }
 
@@ -102,8 +109,16 @@ impl Command {
             Command::Log { home, format } => format.print(&home.open()?.export_log()?, log_text),
             Command::Audit { charter, log } => audit(&charter, &log),
             Command::Export(export) => export.run(),
-            Command::Backup { home, file } => back_up(&home.folder()?, &file),
-            Command::Restore { home, file } => restore(&home.folder()?, &file),
+            Command::Backup {
+                home,
+                file,
+                recipient,
+            } => back_up(&home.folder()?, &file, &recipient),
+            Command::Restore {
+                home,
+                file,
+                identity,
+            } => restore(&home.folder()?, &file, identity.as_deref()),
         }
     }
 }
@@ -134,20 +149,25 @@ fn resume(home: &Home) -> Result<()> {
     print_line("The site answers again.")
 }
 
-fn back_up(folder: &Path, file: &Path) -> Result<()> {
+fn back_up(folder: &Path, file: &Path, keys: &[String]) -> Result<()> {
+    let recipients = keys.iter().map(|key| Recipient::parse(key));
+    let recipients = recipients.collect::<Result<Vec<_>>>()?;
     let home = Home::open_unchanged(folder).map_err(|cause| cause.at(folder.display()))?;
-    let is_logged = home.back_up(file)?;
-    print_line(
-        "Backed up. The file holds the site's secret key and its patients' data, unencrypted.",
-    )?;
+    let is_logged = home.back_up(file, &recipients)?;
+    print_line(if recipients.is_empty() {
+        "Backed up. The file holds the site's secret key and its patients' data, unencrypted."
+    } else {
+        "Backed up, and encrypted to each recipient. Only one of their secret keys can restore it."
+    })?;
     if !is_logged {
         print_line("The home's disk takes no file at all, so the log will lack this backup.")?;
     }
     Ok(())
 }
 
-fn restore(folder: &Path, file: &Path) -> Result<()> {
-    let home = Home::restore(folder, file)?;
+fn restore(folder: &Path, file: &Path, identity: Option<&Path>) -> Result<()> {
+    let identities = identity.map(Identities::read).transpose()?;
+    let home = Home::restore(folder, file, identities.as_ref())?;
     print_line(&format!(
         "Restored {}, paused. Check `weft status`, adopt any newer charter, and run `weft resume`.\n\
          Its next study takes over from its peers what it has spent since the backup.",

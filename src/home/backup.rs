@@ -1,7 +1,7 @@
-//! A backup is the home's database, without the files of its sessions.
+//! A backup is the home's database, without the files of its sessions. With recipients it is encrypted to them.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
 use serde_json::json;
@@ -11,28 +11,31 @@ use super::folder::{self, DATABASE, JOURNAL, SESSIONS};
 use super::handle::Home;
 use super::marks;
 use crate::error::{Code, Result, error, require, unusable};
-use crate::system::files::{Draft, copy_to_new, ignore_missing};
+use crate::system::age::{self, Identities, Recipient};
+use crate::system::files::{Draft, ignore_missing, write_new};
 
 impl Home {
     /// It is consistent even while sessions run, and needs no room on the home's disk. False if the log will lack it.
-    pub fn back_up(&self, path: &Path) -> Result<bool> {
+    pub fn back_up(&self, path: &Path, recipients: &[Recipient]) -> Result<bool> {
         let taken = || error!(BadRequest, "{} exists; name a new file", path.display());
         if path.symlink_metadata().is_ok() {
             return Err(taken());
         }
-        let is_logged = self.log_backup()?;
+        let is_logged = self.log_backup(recipients)?;
         self.check_whole()?;
-        if !self.copy_database(path)? {
+        if !self.copy_database(path, recipients)? {
             return Err(taken());
         }
         Ok(is_logged)
     }
 
     /// Now, or once the disk has room. False if it takes not even a mark.
-    fn log_backup(&self) -> Result<bool> {
+    fn log_backup(&self, recipients: &[Recipient]) -> Result<bool> {
+        let keys = Vec::from_iter(recipients.iter().map(Recipient::to_string));
+        let details = json!({"recipients": (!keys.is_empty()).then_some(keys)});
         let logged = self
             .log_deferred()
-            .and_then(|()| self.record("backup", json!({})));
+            .and_then(|()| self.record("backup", details));
         match logged {
             Ok(()) => Ok(true),
             Err(cause) if cause.code == Code::Busy => Ok(marks::leave_backup(&self.folder).is_ok()),
@@ -42,21 +45,29 @@ impl Home {
 
     /// False if the target exists. SQLite can't write to a file without a name, so the bytes are copied while a read
     /// keeps all writers out.
-    fn copy_database(&self, target: &Path) -> Result<bool> {
+    fn copy_database(&self, target: &Path, recipients: &[Recipient]) -> Result<bool> {
         // Closing any handle on the database would drop that read's lock, so this one outlives it.
         let path = self.folder.join(DATABASE);
         let mut source = File::open(&path).map_err(unusable(&path))?;
         self.database.consistently(|| {
             // The transaction takes its lock at its first read.
             self.database.state::<i64>("log_length")?;
-            copy_to_new(&mut source, target)
+            write_new(target, |file| {
+                if recipients.is_empty() {
+                    return io::copy(&mut source, file)
+                        .map(drop)
+                        .map_err(unusable(target));
+                }
+                age::encrypt(recipients, &mut source, file)
+                    .map_err(|cause| cause.at(target.display()))
+            })
         })
     }
 
     /// The site comes back paused, since approvals and a charter that were since withdrawn come back with it.
-    pub fn restore(folder: &Path, backup: &Path) -> Result<Home> {
+    pub fn restore(folder: &Path, backup: &Path, identities: Option<&Identities>) -> Result<Home> {
         let path = folder.join(DATABASE);
-        let mut source = File::open(backup).map_err(unusable(backup))?;
+        let source = File::open(backup).map_err(unusable(backup))?;
         let taken = || {
             error!(
                 BadRequest,
@@ -74,8 +85,9 @@ impl Home {
         if path.exists() {
             return Err(taken());
         }
-        io::copy(&mut source, &mut draft).map_err(unusable(backup))?;
-        Home::prepare_copy(folder, &draft).map_err(|cause| cause.at(backup.display()))?;
+        unpack(source, identities, &mut draft)
+            .and_then(|()| Home::prepare_copy(folder, &draft))
+            .map_err(|cause| cause.at(backup.display()))?;
         remove_leftovers(folder).map_err(unusable(folder))?;
         if !draft.create()? {
             return Err(taken());
@@ -116,6 +128,25 @@ impl Home {
         }
         Ok(())
     }
+}
+
+/// Writes the database that a backup holds. The backup may be a pipe.
+fn unpack(mut backup: File, identities: Option<&Identities>, out: &mut impl Write) -> Result<()> {
+    let failed = |cause: io::Error| error!(BadRequest, "{cause}");
+    let mut start = Vec::new();
+    let mut limited = Read::take(&mut backup, age::VERSION_LINE.len() as u64);
+    limited.read_to_end(&mut start).map_err(failed)?;
+    let mut whole = BufReader::new(start.as_slice().chain(backup));
+    if start != age::VERSION_LINE.as_bytes() {
+        return io::copy(&mut whole, out).map(drop).map_err(failed);
+    }
+    let identities = identities.ok_or_else(|| {
+        error!(
+            BadRequest,
+            "it is encrypted; name the file of a recipient's secret key with `--identity`"
+        )
+    })?;
+    age::decrypt(identities, whole, out)
 }
 
 /// What a lost database left behind would be taken for the restored one's.

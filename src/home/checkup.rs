@@ -1,9 +1,10 @@
 //! What `weft doctor` asks of a home. None of it changes anything.
 
+use serde_json::Value;
 use weft_privacy::accounting::{Cost, Privacy};
 use weft_stats::charter::Charter;
 
-use super::database::FORMAT;
+use super::database::{FORMAT, json};
 use super::folder::{self, SESSIONS};
 use super::handle::Home;
 use crate::error::{Result, error, require};
@@ -81,9 +82,12 @@ impl Checkup<'_> {
         Ok(time.saturating_sub(now()))
     }
 
-    /// Its time.
-    pub fn last_backup(&self) -> Result<Option<String>> {
-        let query = "SELECT max(entry ->> 'time') FROM log WHERE entry ->> 'event' = 'backup'";
-        self.0.database.value(query, [])
+    /// Its entry in the log.
+    pub fn last_backup(&self) -> Result<Option<Value>> {
+        let query =
+            "SELECT entry FROM log WHERE entry ->> 'event' = 'backup' ORDER BY seq DESC LIMIT 1";
+        self.0
+            .database
+            .optional(query, [], |row| json(row, "entry"))
     }
 }

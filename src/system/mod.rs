@@ -1,5 +1,6 @@
 //! What weft needs of the operating system.
 
+pub mod age;
 pub mod clock;
 pub mod disk;
 pub mod documents;

@@ -1,5 +1,6 @@
 //! Backups, damage, and the secrets in a home.
 
+mod encrypted;
 #[cfg(target_os = "linux")]
 mod heap;
 

@@ -7,6 +7,17 @@ import weft
 from support import CLINIC, COUNT, POOLED, ROOT, count, make_sites
 
 
+def test_an_encrypted_backup_needs_a_recipients_key(tmp_path):
+    keys = [ROOT / "tests/cli/recovery/age" / name for name in ("first.key", "second.key")]
+    home, restored = weft.Home(tmp_path / "home"), weft.Home(tmp_path / "restored")
+    key = home.init("clinic")
+    home.backup(tmp_path / "backup.age", [re.findall(r"age1\w+", file.read_text())[0] for file in keys])
+    with pytest.raises(weft.WeftError, match="encrypted"):
+        restored.restore(tmp_path / "backup.age")
+    restored.restore(tmp_path / "backup.age", identity=keys[1])
+    assert restored.status()["key"] == key
+
+
 def test_oversight(fresh, tmp_path):
     charter, homes = fresh
     home = homes["clinic"]

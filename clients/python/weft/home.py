@@ -117,13 +117,14 @@ class Home:
         charter = call("export", id, home=self.path, charter=True)
         return Release(charter.encode(), call("export", id, home=self.path).encode())
 
-    def backup(self, file: File) -> None:
-        """The file holds the secret key and the patients' data, unencrypted."""
-        call("backup", absolute(file), home=self.path)
+    def backup(self, file: File, recipients: str | Sequence[str] = ()) -> None:
+        """The file holds the secret key and the patients' data. It is encrypted only if there are `recipients`,
+        which are public keys of age."""
+        call("backup", absolute(file), home=self.path, recipient=listed(recipients, "recipients"))
 
-    def restore(self, file: File) -> None:
-        """Makes this home from a backup. It starts paused."""
-        call("restore", absolute(file), home=self.path)
+    def restore(self, file: File, identity: File | None = None) -> None:
+        """Makes this home from a backup. It starts paused. `identity` is the file of a recipient's secret key."""
+        call("restore", absolute(file), home=self.path, identity=None if identity is None else absolute(identity))
 
     def step(self, request: bytes, caller: str | None = None) -> bytes:
         """Answers one request of a study. This is the only method that is safe to expose to an analyst."""

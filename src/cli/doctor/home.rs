@@ -243,10 +243,19 @@ fn clock(home: &Home) -> Result<Verdict> {
 
 fn backup(home: &Home) -> Result<Verdict> {
     Ok(match Checkup(home).last_backup()? {
-        Some(time) => Verdict::ok(format!("the last was at {time}")),
+        Some(entry) => {
+            let time = entry["time"].as_str().unwrap_or_default();
+            let form = match (entry.get("recipients"), entry.get("deferred")) {
+                (Some(_), _) => ", encrypted",
+                (None, None) => ", unencrypted",
+                // A mark on a full disk doesn't say.
+                (None, Some(_)) => "",
+            };
+            Verdict::ok(format!("the last was at {time}{form}"))
+        }
         None => Verdict::warning(
             "the log has none, and a lost home would mean a new key",
-            "Run `weft backup FILE`, and keep the file on another disk.",
+            "Run `weft backup FILE --recipient KEY`, and keep the file on another disk.",
         ),
     })
 }

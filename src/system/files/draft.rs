@@ -84,6 +84,10 @@ impl Draft {
         self.file.path()
     }
 
+    pub fn file(&mut self) -> &mut File {
+        self.file.as_file_mut()
+    }
+
     /// Writes the content, in place of any file of the target's name.
     pub fn replace(mut self, content: &[u8]) -> Result<()> {
         self.write_all(content).map_err(unusable(&self.target))?;

@@ -4,23 +4,23 @@ mod draft;
 mod paths;
 mod unnamed;
 
-use std::io;
+use std::fs::File;
 use std::path::Path;
 
-use crate::error::{Result, unusable};
+use crate::error::Result;
 pub use draft::Draft;
 #[cfg(unix)]
 pub use paths::PRIVATE_FILE;
 pub use paths::{folder_of, ignore_missing, sync_folder, touch};
 use unnamed::Unnamed;
 
-/// Copies `source` to a new file for its owner alone. False if the target exists, which is then left as it is.
-pub fn copy_to_new(source: &mut impl io::Read, target: &Path) -> Result<bool> {
+/// Has `write` fill a new file for its owner alone. False if the target exists, which is then left as it is.
+pub fn write_new(target: &Path, write: impl FnOnce(&mut File) -> Result<()>) -> Result<bool> {
     if let Some(mut unnamed) = Unnamed::beside(target)? {
-        io::copy(source, &mut unnamed.file).map_err(unusable(target))?;
+        write(&mut unnamed.file)?;
         return unnamed.create();
     }
     let mut draft = Draft::beside(target)?;
-    io::copy(source, &mut draft).map_err(unusable(target))?;
+    write(draft.file())?;
     draft.create()
 }

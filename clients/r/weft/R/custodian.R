@@ -49,6 +49,11 @@ weft_export <- function(home, id, out, charter = FALSE) {
   invisible(out)
 }
 
-weft_backup <- function(home, file) tell(cli("backup", at_home(home), as_path(file, "file")))
+weft_backup <- function(home, file, recipients = NULL) {
+  tell(cli("backup", at_home(home, recipient = as_words(recipients, "recipients")), as_path(file, "file")))
+}
 
-weft_restore <- function(home, file) tell(cli("restore", at_home(home), as_path(file, "file")))
+weft_restore <- function(home, file, identity = NULL) {
+  identity <- if (!is.null(identity)) as_path(identity, "identity")
+  tell(cli("restore", at_home(home, identity = identity), as_path(file, "file")))
+}

@@ -22,8 +22,8 @@ weft_cancel(home)
 weft_log(home, out = NULL)
 weft_audit(charter, log)
 weft_export(home, id, out, charter = FALSE)
-weft_backup(home, file)
-weft_restore(home, file)
+weft_backup(home, file, recipients = NULL)
+weft_restore(home, file, identity = NULL)
 }
 \arguments{
 \item{home}{The site's folder. For \code{weft_restore}, one that holds no site.}
@@ -38,7 +38,9 @@ weft_restore(home, file)
   release verifies against instead.}
 \item{log}{A file that \code{weft_log} saved.}
 \item{id}{A release's id, or its start.}
-\item{file}{The backup. It holds the site's secret key and its patients' data, unencrypted.}
+\item{file}{The backup. It holds the site's secret key and its patients' data.}
+\item{recipients}{Public keys of age to encrypt the backup to. Without any it is unencrypted.}
+\item{identity}{For an encrypted backup, the file of a recipient's secret key.}
 }
 \details{A paused site refuses every request, and a restored site starts paused. \code{weft_cancel} erases all sessions.}
 \value{

@@ -38,3 +38,14 @@ test_that("releases, logs and backups come back, under names that look like opti
   expect_equal(weft_status("--new home")$key, made$charter$sites$a$key)
   expect_setequal(list.files(), c("--help", "-", "-b $(x); y", "--new home"))
 })
+
+test_that("an encrypted backup needs a recipient's key", {
+  withr::local_dir(withr::local_tempdir())
+  writeLines("AGE-SECRET-KEY-1W6UQLLNQZDPYSZCY0HNH02PFA2NEFX92JP7SSV0AWGFFMVG75Q7SP8PMLX", "identity")
+  key <- weft_init("home", "a")
+  recipient <- "age1j3r77uj8jd54cqz64d90cm7q0ltasgf9fns9k534400nc69uz90srn7er7"
+  expect_message(weft_backup("home", "backup.age", recipients = recipient), "encrypted to")
+  expect_error(weft_restore("new", "backup.age"), "encrypted", class = "weft_bad_request")
+  expect_message(weft_restore("new", "backup.age", identity = "identity"), "Restored a")
+  expect_equal(weft_status("new")$key, key)
+})
