@@ -1,6 +1,7 @@
 //! The command line.
 
 pub mod analyst;
+mod anchor;
 mod approve;
 mod attrition;
 mod capabilities;

@@ -6,6 +6,7 @@ use clap::builder::RangedU64ValueParser;
 use serde::Serialize;
 use weft_stats::estimates::Confidence;
 
+use super::anchor::check_anchored;
 use super::terminal::{pretty, print};
 use crate::error::{Result, error};
 use crate::home::Home;
@@ -41,6 +42,12 @@ impl HomeOption {
     }
 
     pub fn open(&self) -> Result<Home> {
+        let home = self.open_anchored_or_not()?;
+        check_anchored(&home)?;
+        Ok(home)
+    }
+
+    pub fn open_anchored_or_not(&self) -> Result<Home> {
         let folder = self.folder()?;
         Home::open(&folder).map_err(|cause| cause.at(folder.display()))
     }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::anchor::Anchor;
 use super::approve::Approve;
 use super::kept::{Forget, Listing};
 use super::options::{Format, HomeOption};
@@ -71,6 +72,8 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         identity: Option<PathBuf>,
     },
+    /// Keep a record of the site's debits and rounds outside the home, so that a restore or a rollback forgets none
+    Anchor(Anchor),
 }
 
 #[derive(clap::Args)]
@@ -108,6 +111,7 @@ impl Command {
             Command::Forget(forget) => forget.run(),
             Command::Log { home, format } => format.print(&home.open()?.export_log()?, log_text),
             Command::Audit { charter, log } => audit(&charter, &log),
+            Command::Anchor(anchor) => anchor.run(),
             Command::Export(export) => export.run(),
             Command::Backup {
                 home,
@@ -145,6 +149,8 @@ fn pause(folder: &Path) -> Result<()> {
 }
 
 fn resume(home: &Home) -> Result<()> {
+    // A restored site learns here that it is behind its anchor, and not from a study that fails.
+    home.standing()?;
     home.set_paused(false)?;
     print_line("The site answers again.")
 }
@@ -168,9 +174,17 @@ fn back_up(folder: &Path, file: &Path, keys: &[String]) -> Result<()> {
 fn restore(folder: &Path, file: &Path, identity: Option<&Path>) -> Result<()> {
     let identities = identity.map(Identities::read).transpose()?;
     let home = Home::restore(folder, file, identities.as_ref())?;
+    // A backup may not be trusted yet, so its command is shown and not run.
+    let catching_up = match home.anchor_command()? {
+        Some(command) => format!(
+            "Before that, take over what it has spent since the backup with `weft anchor --catch-up`, which runs {command:?}."
+        ),
+        None => {
+            "Its next study takes over from its peers what it has spent since the backup.".into()
+        }
+    };
     print_line(&format!(
-        "Restored {}, paused. Check `weft status`, adopt any newer charter, and run `weft resume`.\n\
-         Its next study takes over from its peers what it has spent since the backup.",
+        "Restored {}, paused. Check `weft status`, adopt any newer charter, and run `weft resume`.\n{catching_up}",
         home.identity.name
     ))
 }

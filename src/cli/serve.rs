@@ -4,6 +4,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use weft_protocols::ot::forget_expansions;
 
+use super::anchor::check_anchored;
 use super::options::HomeOption;
 use super::terminal::{print, widen_pipes};
 use crate::error::{Error, Result, error};
@@ -114,6 +115,7 @@ impl Options {
     ) -> Result<T> {
         // Without the folder's name, which is not the caller's to know.
         held.with(&self.home.folder()?, |home| {
+            check_anchored(home)?;
             home.caller = self.caller.clone();
             home.scope = self.scope.clone().unwrap_or_default();
             turn(home)

@@ -9,9 +9,10 @@ use rusqlite::{
 };
 use serde::de::DeserializeOwned;
 
+use super::anchor;
 use crate::error::Result;
 
-/// Of the tables in schema.sql.
+/// Of the tables in schema.sql and anchor/tables.sql.
 pub const FORMAT: i64 = 2;
 /// How long a command waits for another one's transaction before it answers `busy`.
 pub const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -27,12 +28,19 @@ fn connect(path: &Path) -> Result<Connection> {
     Ok(connection)
 }
 
-pub struct Database(Connection);
+pub struct Database {
+    connection: Connection,
+    /// Whether the home's anchor, if it has one, takes part in every write.
+    pub is_guarded: bool,
+}
 
 impl Database {
     /// What is deleted from it is overwritten.
     pub fn open(path: &Path) -> Result<Database> {
-        let database = Database(connect(path)?);
+        let database = Database {
+            connection: connect(path)?,
+            is_guarded: false,
+        };
         database.batch("PRAGMA secure_delete = ON")?;
         Ok(database)
     }
@@ -42,11 +50,25 @@ impl Database {
     }
 
     pub fn set_format(&self, format: i64) -> Result<()> {
-        Ok(self.0.pragma_update(None, "user_version", format)?)
+        Ok(self
+            .connection
+            .pragma_update(None, "user_version", format)?)
     }
 
     /// Runs `body` as one transaction that no other writer can interleave with, or as part of the one that is open.
     pub fn atomically<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
+        if self.needs_guard() {
+            return anchor::guarded(self, body);
+        }
+        self.locally(body)
+    }
+
+    fn needs_guard(&self) -> bool {
+        self.is_guarded && self.connection.is_autocommit()
+    }
+
+    /// As [`Database::atomically`], for what must work while the anchor doesn't. It must not debit, or enter a round.
+    pub fn locally<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
         self.transaction(TransactionBehavior::Immediate, body)
     }
 
@@ -60,10 +82,10 @@ impl Database {
         behaviour: TransactionBehavior,
         body: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        if !self.0.is_autocommit() {
+        if !self.connection.is_autocommit() {
             return body();
         }
-        let transaction = Transaction::new_unchecked(&self.0, behaviour)?;
+        let transaction = Transaction::new_unchecked(&self.connection, behaviour)?;
         let result = body()?;
         transaction.commit()?;
         Ok(result)
@@ -76,16 +98,20 @@ impl Database {
 
     /// Returns how many rows changed.
     pub fn execute(&self, statement: &str, parameters: impl Params) -> Result<usize> {
-        Ok(self.0.execute(statement, parameters)?)
+        let execute = || Ok(self.connection.execute(statement, parameters)?);
+        if self.needs_guard() {
+            return anchor::guarded(self, execute);
+        }
+        execute()
     }
 
     pub fn batch(&self, statements: &str) -> Result<()> {
-        Ok(self.0.execute_batch(statements)?)
+        Ok(self.connection.execute_batch(statements)?)
     }
 
     /// The statement is kept for the next call, so it must read no secret.
     pub fn exists(&self, query: &str, parameters: impl Params) -> Result<bool> {
-        Ok(self.0.prepare_cached(query)?.exists(parameters)?)
+        Ok(self.connection.prepare_cached(query)?.exists(parameters)?)
     }
 
     /// Of a query that must give exactly one row.
@@ -95,7 +121,7 @@ impl Database {
         parameters: impl Params,
         read: impl FnOnce(&Row) -> rusqlite::Result<T>,
     ) -> Result<T> {
-        Ok(self.0.query_one(query, parameters, read)?)
+        Ok(self.connection.query_one(query, parameters, read)?)
     }
 
     /// Of a query that must give exactly one value.
@@ -109,7 +135,10 @@ impl Database {
         parameters: impl Params,
         read: impl FnOnce(&Row) -> rusqlite::Result<T>,
     ) -> Result<Option<T>> {
-        Ok(self.0.query_one(query, parameters, read).optional()?)
+        Ok(self
+            .connection
+            .query_one(query, parameters, read)
+            .optional()?)
     }
 
     pub fn rows<T>(
@@ -118,7 +147,7 @@ impl Database {
         parameters: impl Params,
         read: impl FnMut(&Row) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
-        let mut statement = self.0.prepare(query)?;
+        let mut statement = self.connection.prepare(query)?;
         let rows = statement.query_map(parameters, read)?;
         Ok(rows.collect::<rusqlite::Result<_>>()?)
     }
@@ -135,7 +164,7 @@ impl Database {
         parameters: impl Params,
         mut take: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
-        let mut statement = self.0.prepare(query)?;
+        let mut statement = self.connection.prepare(query)?;
         let mut rows = statement.query(parameters)?;
         while let Some(row) = rows.next()? {
             take(row.get_ref(0)?.as_blob().map_err(rusqlite::Error::from)?)?;

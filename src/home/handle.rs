@@ -54,7 +54,7 @@ fn check_format(found: i64) -> Result<()> {
     Ok(())
 }
 
-fn read_identity(database: &Database) -> Result<Identity> {
+pub(super) fn read_identity(database: &Database) -> Result<Identity> {
     let (identity, key) = database.one("SELECT name, seed, key FROM identity", [], |row| {
         let identity = Identity::new(row.get("name")?, row.get("seed")?);
         let key: Digest = row.get("key")?;

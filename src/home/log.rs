@@ -22,7 +22,7 @@ impl Home {
     /// For an event that costs its caller nothing.
     pub fn record_free(&self, event: &str, details: Value) -> Result<()> {
         let caller = self.caller.as_deref().unwrap_or_default();
-        self.database.atomically(|| {
+        self.database.locally(|| {
             if self.free_entries_today(caller)? < MAX_FREE_ENTRIES_A_DAY {
                 return self.append(event, details, Some(caller));
             }

@@ -6,6 +6,7 @@ use weft_stats::key::Digest;
 use weft_stats::study::Subject;
 use zeroize::Zeroizing;
 
+use super::anchor;
 use super::database::FORMAT;
 use super::handle::Home;
 use super::snapshot::SnapshotInfo;
@@ -85,6 +86,7 @@ impl Home {
         self.index_releases()?;
         self.database
             .batch("DROP TABLE old_snapshot; DROP TABLE old_parts; DROP TABLE old_releases")?;
+        self.database.batch(anchor::TABLES)?;
         self.database.set_format(2)
     }
 

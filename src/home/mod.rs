@@ -2,6 +2,7 @@
 //!
 //! [`Home`] is defined in `handle`, and each other module gives it the methods for one thing that a home keeps.
 
+mod anchor;
 mod approvals;
 mod attempts;
 mod backup;
@@ -37,6 +38,7 @@ mod sessions;
 mod snapshot;
 mod switches;
 
+pub use anchor::{CaughtUp, Standing};
 pub use approvals::Proposal;
 pub use attempts::MAX_RECOMPUTATIONS;
 pub use budget::MAX_DEBITS;

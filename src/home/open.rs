@@ -6,6 +6,7 @@ use serde_json::json;
 use weft_stats::key::check_name;
 use zeroize::Zeroizing;
 
+use super::anchor;
 use super::database::{Database, FORMAT};
 use super::folder::{self, DATABASE, SESSIONS};
 use super::handle::Home;
@@ -47,6 +48,7 @@ impl Home {
         let database = Database::open(draft.path())?;
         database.batch("BEGIN")?;
         database.batch(SCHEMA)?;
+        database.batch(anchor::TABLES)?;
         database.set_format(FORMAT)?;
         database.execute(
             "INSERT INTO identity VALUES (?, ?, ?)",
@@ -64,7 +66,9 @@ impl Home {
         Home::open_unchanged(folder)?.bring_up_to_date()
     }
 
-    pub(super) fn bring_up_to_date(self) -> Result<Home> {
+    pub(super) fn bring_up_to_date(mut self) -> Result<Home> {
+        // A home must open while its anchor is out of reach.
+        self.database.is_guarded = false;
         folder::check_local(&folder::localities(&self.folder))?;
         self.migrate()?;
         let sessions = self.folder.join(SESSIONS);
@@ -76,6 +80,7 @@ impl Home {
         self.erase_expired_sessions()?;
         // The disk may still be full, and the marks then stay.
         self.log_deferred().ok();
+        self.database.is_guarded = true;
         Ok(self)
     }
 

@@ -26,7 +26,7 @@ impl Home {
 
     pub fn export_log(&self) -> Result<Log> {
         self.log_deferred()?;
-        self.database.atomically(|| {
+        self.database.locally(|| {
             self.record_unlisted()?;
             self.record(EXPORT, Value::Null)?;
             self.checked_log()

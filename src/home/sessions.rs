@@ -207,7 +207,8 @@ impl Home {
     /// Erases every session, open or ended.
     pub fn cancel_sessions(&self) -> Result<()> {
         self.erase("SELECT file FROM sessions", [])?;
-        self.record("cancel", serde_json::Value::Null)
+        self.database
+            .locally(|| self.record("cancel", serde_json::Value::Null))
     }
 
     pub fn open_sessions(&self) -> Result<i64> {
@@ -226,7 +227,7 @@ impl Home {
         if !self.database.exists(query, parameters)? {
             return Ok(());
         }
-        self.database.atomically(|| {
+        self.database.locally(|| {
             let files: Vec<String> = self.database.values(query, parameters)?;
             // The files go first, which frees the room that unlisting them needs on a full disk.
             for file in &files {

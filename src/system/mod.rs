@@ -2,6 +2,7 @@
 
 pub mod age;
 pub mod clock;
+pub mod command;
 pub mod disk;
 pub mod documents;
 pub mod files;

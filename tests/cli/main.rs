@@ -1,5 +1,7 @@
 //! The binary, driven as an outside program would.
 
+#[cfg(unix)]
+mod anchor;
 mod budget;
 mod charter;
 mod commands;

@@ -1,5 +1,7 @@
 import json
 import re
+import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -16,6 +18,25 @@ def test_an_encrypted_backup_needs_a_recipients_key(tmp_path):
         restored.restore(tmp_path / "backup.age")
     restored.restore(tmp_path / "backup.age", identity=keys[1])
     assert restored.status()["key"] == key
+
+
+def test_an_anchor_stops_a_restored_home_until_it_has_caught_up(fresh, tmp_path):
+    charter, homes = fresh
+    home, restored = homes["clinic"], weft.Home(tmp_path / "restored")
+    folder = tmp_path / "anchor"
+    folder.mkdir()
+    home.anchor(shlex.join(["sh", str(ROOT / "docs/anchor.sh"), str(folder)]))
+    home.backup(tmp_path / "backup.db")
+    count(charter, homes)
+    restored.restore(tmp_path / "backup.db")
+    with pytest.raises(weft.WeftError, match="behind its anchor"):
+        restored.resume()
+    assert "has caught up" in restored.anchor(catch_up=True)
+    assert restored.status()["budget"] == home.status()["budget"]
+    shutil.rmtree(folder)
+    with pytest.raises(weft.WeftError, match="command failed"):
+        restored.anchor(remove=True)
+    assert "no anchor" in restored.anchor(remove=True, lost=True)
 
 
 def test_oversight(fresh, tmp_path):

@@ -19,7 +19,7 @@ _COMMANDS = {
     *("init", "adopt", "load", "status", "approve", "policy", "pause", "resume", "cancel", "log", "audit", "export"),
     *("backup", "restore", "plan", "verify", "report", "step", "psi", "triples", "compute"),
     *("relay", "party", "save", "formula", "terms", "predict", "kept", "forget", "rehearse", "concepts", "extract"),
-    *("contribute", "doctor"),
+    *("contribute", "doctor", "anchor"),
 }
 
 

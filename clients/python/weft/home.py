@@ -126,6 +126,15 @@ class Home:
         """Makes this home from a backup. It starts paused. `identity` is the file of a recipient's secret key."""
         call("restore", absolute(file), home=self.path, identity=None if identity is None else absolute(identity))
 
+    def anchor(
+        self, command: str | None = None, *, catch_up: bool = False, remove: bool = False, lost: bool = False
+    ) -> str:
+        """Sets the command that keeps a record outside the home, catches up with that record, or removes the anchor.
+
+        Returns what it did, in words.
+        """
+        return call("anchor", home=self.path, set=command, catch_up=catch_up, remove=remove, lost=lost)
+
     def step(self, request: bytes, caller: str | None = None) -> bytes:
         """Answers one request of a study. This is the only method that is safe to expose to an analyst."""
         return call("step", stdin=request, home=self.path, caller=caller).encode()

@@ -5,8 +5,9 @@ use std::path::Path;
 use weft_stats::charter::Charter;
 
 use super::findings::{Finding, Verdict};
+use crate::cli::anchor::check_anchored;
 use crate::error::{Code, Error, Result};
-use crate::home::{Checkup, Home, check_local};
+use crate::home::{Checkup, Home, Standing, check_local};
 use crate::render::text;
 use crate::system::disk;
 use crate::system::locality::Locality;
@@ -45,6 +46,7 @@ pub fn examine_home(folder: &Path) -> Vec<Finding> {
                 .map(|()| Verdict::ok("whole and signed")),
         ),
         ("ledger", ledger(&home)),
+        ("anchor", Ok(anchor(&home))),
         ("releases", releases(&home)),
         ("kept", kept(&home)),
     ];
@@ -143,6 +145,27 @@ fn judge_room(free_bytes: Option<u64>) -> Verdict {
 fn ledger(home: &Home) -> Result<Verdict> {
     let debits = Checkup(home).ledger()?;
     Ok(Verdict::ok(format!("sealed and signed; debits: {debits}")))
+}
+
+fn anchor(home: &Home) -> Verdict {
+    match check_anchored(home).and_then(|()| home.standing()) {
+        Ok(Standing::Unanchored) => {
+            Verdict::ok("none, so only its peers remember what a restore forgets")
+        }
+        Ok(Standing::Level { version }) => Verdict::ok(format!("up to date, at version {version}")),
+        Ok(Standing::Ahead) => Verdict::warning(
+            "it lacks the home's last change",
+            "Run `weft anchor --catch-up`, which updates it.",
+        ),
+        Err(error) if error.code == Code::NotAllowed => {
+            Verdict::problem(error.message, "Run `weft anchor --set LINE`.")
+        }
+        Err(error) => Verdict::problem(
+            error.message,
+            "Once the anchor gives its record, run `weft anchor --catch-up`. \
+             If the record is gone for good, run `weft anchor --remove --lost`.",
+        ),
+    }
 }
 
 fn releases(home: &Home) -> Result<Verdict> {

@@ -4,7 +4,7 @@ needed_versions <- c(envelope_version = 1, release_format = 2)
 needed_commands <- c(
   "init", "adopt", "load", "status", "approve", "policy", "pause", "resume", "cancel", "log", "audit", "export",
   "backup", "restore", "plan", "verify", "report", "step", "psi", "triples", "compute", "relay", "party", "save",
-  "formula", "terms", "predict", "kept", "forget", "rehearse", "concepts", "extract", "doctor"
+  "formula", "terms", "predict", "kept", "forget", "rehearse", "concepts", "extract", "doctor", "anchor"
 )
 checked <- new.env()
 

@@ -57,3 +57,9 @@ weft_restore <- function(home, file, identity = NULL) {
   identity <- if (!is.null(identity)) as_path(identity, "identity")
   tell(cli("restore", at_home(home, identity = identity), as_path(file, "file")))
 }
+
+weft_anchor <- function(home, command = NULL, catch_up = FALSE, remove = FALSE, lost = FALSE) {
+  command <- if (!is.null(command)) check_string(command, "command")
+  options <- at_home(home, set = command, `catch-up` = check_flag(catch_up, "catch_up"))
+  tell(cli("anchor", c(options, remove = check_flag(remove, "remove"), lost = check_flag(lost, "lost"))))
+}

@@ -10,6 +10,7 @@
 \alias{weft_export}
 \alias{weft_backup}
 \alias{weft_restore}
+\alias{weft_anchor}
 \title{Oversee a Site}
 \description{The commands by which a custodian stays in charge. Each runs the weft command of the same name.}
 \usage{
@@ -24,6 +25,7 @@ weft_audit(charter, log)
 weft_export(home, id, out, charter = FALSE)
 weft_backup(home, file, recipients = NULL)
 weft_restore(home, file, identity = NULL)
+weft_anchor(home, command = NULL, catch_up = FALSE, remove = FALSE, lost = FALSE)
 }
 \arguments{
 \item{home}{The site's folder. For \code{weft_restore}, one that holds no site.}
@@ -41,6 +43,10 @@ weft_restore(home, file, identity = NULL)
 \item{file}{The backup. It holds the site's secret key and its patients' data.}
 \item{recipients}{Public keys of age to encrypt the backup to. Without any it is unencrypted.}
 \item{identity}{For an encrypted backup, the file of a recipient's secret key.}
+\item{command}{A line for the shell that keeps a record of the site's debits and rounds outside the home.}
+\item{catch_up}{Whether to enter what that record has and the home has lost, as after a restore.}
+\item{remove}{Whether to go on without the anchor. Give just one of \code{command}, \code{catch_up} and \code{remove}.}
+\item{lost}{Whether to remove an anchor that is gone for good, although it can't confirm the home.}
 }
 \details{A paused site refuses every request, and a restored site starts paused. \code{weft_cancel} erases all sessions.}
 \value{

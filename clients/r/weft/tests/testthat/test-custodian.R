@@ -49,3 +49,24 @@ test_that("an encrypted backup needs a recipient's key", {
   expect_message(weft_restore("new", "backup.age", identity = "identity"), "Restored a")
   expect_equal(weft_status("new")$key, key)
 })
+
+test_that("an anchor stops a restored home until it has caught up", {
+  skip_on_os("windows")
+  withr::local_dir(withr::local_tempdir())
+  dir.create("anchor")
+  command <- paste(
+    "cd", shQuote(normalizePath("anchor")), "&& read verb version &&",
+    "if [ $verb = put ]; then mkdir $version && cat > last; elif [ -f last ]; then cat last; fi"
+  )
+  weft_init("home", "a")
+  expect_message(weft_anchor("home", command), "up to date")
+  suppressMessages(weft_backup("home", "backup"))
+  expect_message(weft_anchor("home", catch_up = TRUE), "lost nothing")
+  expect_message(weft_restore("new", "backup"), "catch-up")
+  expect_error(weft_resume("new"), "behind its anchor", class = "weft_corrupt_state")
+  expect_message(weft_anchor("new", catch_up = TRUE), "has caught up")
+  unlink("anchor", recursive = TRUE)
+  expect_error(weft_anchor("new", remove = TRUE), class = "weft_busy")
+  expect_message(weft_anchor("new", remove = TRUE, lost = TRUE), "no anchor")
+  expect_error(weft_anchor("new"), class = "weft_bad_request")
+})

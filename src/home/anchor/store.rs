@@ -1,0 +1,82 @@
+//! The custodian's command, through which a record is read and replaced.
+
+use std::time::Duration;
+
+use super::record::Record;
+use crate::error::{Result, error, require};
+use crate::home::database::Database;
+use crate::home::handle::read_identity;
+use crate::system::command::{self, Limits};
+
+/// The home is locked meanwhile, so the time is well under what another command waits for it. A full ledger fits.
+const LIMITS: Limits = Limits {
+    time: Duration::from_secs(10),
+    stdout_bytes: 1 << 29,
+};
+
+/// Who reads the errors.
+#[derive(Clone, Copy)]
+pub enum Audience {
+    Custodian,
+    /// A caller of `step` is not to know what the command printed, which may name paths and hosts.
+    Anyone,
+}
+
+pub struct Store<'a> {
+    pub database: &'a Database,
+    pub command: String,
+    pub audience: Audience,
+}
+
+impl<'a> Store<'a> {
+    /// None if the home has no anchor.
+    pub fn of(database: &'a Database, audience: Audience) -> Result<Option<Store<'a>>> {
+        database.optional("SELECT command FROM anchor", [], |row| {
+            Ok(Store {
+                database,
+                command: row.get(0)?,
+                audience,
+            })
+        })
+    }
+
+    /// None if it has never held one.
+    pub fn get(&self) -> Result<Option<Record>> {
+        let line = self.ask("get\n".into())?;
+        if line.trim_ascii().is_empty() {
+            return Ok(None);
+        }
+        Record::parse(&line, &read_identity(self.database)?.public()).map(Some)
+    }
+
+    /// Its record, if the home has lost nothing of it.
+    pub fn confirm(&self) -> Result<Record> {
+        let record = self
+            .get()?
+            .ok_or_else(|| error!(CorruptState, "the anchor has lost its record of this home"))?;
+        require!(
+            record.is_known_to(self.database)?,
+            CorruptState,
+            "the home is behind its anchor, so it was restored, rolled back or copied; \
+             its custodian can go on with `weft anchor --catch-up`"
+        );
+        Ok(record)
+    }
+
+    /// Stores the home's state. The command refuses a version that it has had, so of two copies of a home one fails.
+    pub fn put(&self, version: u64) -> Result<()> {
+        let line = Record::of(self.database, version)?.line(&read_identity(self.database)?);
+        self.ask(format!("put {version}\n{line}")).map(drop)
+    }
+
+    fn ask(&self, request: String) -> Result<Vec<u8>> {
+        command::run(&self.command, request.into(), LIMITS).map_err(|failure| {
+            let detail = match self.audience {
+                Audience::Custodian if failure.stderr.is_empty() => String::new(),
+                Audience::Custodian => format!(": {}", failure.stderr),
+                Audience::Anyone => "; nothing was lost, and `weft doctor` there shows more".into(),
+            };
+            error!(Busy, "the anchor's command {}{detail}", failure.cause)
+        })
+    }
+}
