@@ -136,6 +136,11 @@ fn unpack(mut backup: File, identities: Option<&Identities>, out: &mut impl Writ
     let mut start = Vec::new();
     let mut limited = Read::take(&mut backup, age::VERSION_LINE.len() as u64);
     limited.read_to_end(&mut start).map_err(failed)?;
+    require!(
+        !start.starts_with(age::ARMOR_START.as_bytes()),
+        BadRequest,
+        "it is in age's armor; pipe `age -d` of it to `weft restore /dev/stdin`"
+    );
     let mut whole = BufReader::new(start.as_slice().chain(backup));
     if start != age::VERSION_LINE.as_bytes() {
         return io::copy(&mut whole, out).map(drop).map_err(failed);

@@ -18,6 +18,9 @@ use crate::system::random::fresh;
 pub use header::VERSION_LINE;
 pub use keys::{Identities, Recipient};
 
+/// How a file starts that `age --armor` wrote, as text. weft reads only the binary form.
+pub const ARMOR_START: &str = "-----BEGIN AGE";
+
 type FileKey = Zeroizing<[u8; 16]>;
 
 pub fn encrypt(recipients: &[Recipient], plain: impl Read, mut out: impl Write) -> Result<()> {

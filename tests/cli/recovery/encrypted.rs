@@ -121,6 +121,8 @@ fn a_wrong_key_or_a_damaged_backup_leaves_nothing_behind() {
     );
     refused(restore(&backup, &sites.write("empty", "")), &["no key"]);
     refused(restore(&backup, &sites.path("charter.toml")), &["line 1"]);
+    let armored = sites.write("armored", "-----BEGIN AGE ENCRYPTED FILE-----\n");
+    refused(restore(&armored, &identity), &["bad_request", "armor"]);
     let file = std::fs::read(&backup).unwrap();
     let short = sites.write("short.age", &file[..file.len() - 1]);
     refused(restore(&short, &identity), &["corrupt_state", "short.age"]);
