@@ -12,6 +12,7 @@ use weft_privacy::decimal::Decimal;
 use weft_protocols::random::hash;
 use weft_protocols::{MAX_SITES, Site};
 
+use super::analysts::Analyst;
 use super::clients::{Client, Trainings};
 use super::column::Column;
 use super::events::{Concepts, Index, Layout};
@@ -53,6 +54,9 @@ pub struct Charter {
     pub groups: BTreeMap<String, Group>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub clients: BTreeMap<String, Client>,
+    /// If there are any, a site serves only them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub analysts: BTreeMap<String, Analyst>,
     #[serde(default, skip_serializing_if = "syntax::is_default")]
     pub trainings: Trainings,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -33,6 +33,7 @@ impl Excerpt {
             id_parts: whole.id_parts.clone(),
             sites: whole.sites.clone(),
             groups: whole.groups.clone(),
+            analysts: whole.analysts.clone(),
             privacy: whole.privacy.clone(),
             // A round has its plan and has checked its uploads by the time that it makes one.
             clients: BTreeMap::new(),

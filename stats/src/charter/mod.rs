@@ -1,9 +1,10 @@
 //! The charter: the pins, the policy and the schema that all parties share.
 //!
-//! `budget`, `clients`, `column`, `cuts`, `events`, `group`, `id_parts`, `pin` and `rules` are its parts, and `document` is the whole. The
+//! `analysts`, `budget`, `clients`, `column`, `cuts`, `events`, `group`, `id_parts`, `pin` and `rules` are its parts, and `document` is the whole. The
 //! rest work on the whole: `reading` checks it, `population` and `permission` apply it, `subset` narrows it to a job's
 //! sites and `excerpt` to a study's columns, `pooled` makes one site of each group, and `changes` compares two.
 
+mod analysts;
 mod budget;
 mod changes;
 mod clients;
@@ -23,6 +24,7 @@ mod rules;
 mod shown;
 mod subset;
 
+pub use analysts::{Allowance, Analyst};
 pub use budget::{check_delta, check_epsilon, resolve_epsilon};
 pub use clients::{Client, MAX_CLIENTS, Trainings, Unit};
 pub use column::{Column, Merge, check_bounds};

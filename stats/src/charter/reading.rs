@@ -24,6 +24,7 @@ impl Charter {
         );
         charter.check_sites()?;
         charter.check_clients()?;
+        charter.check_analysts()?;
         charter.resolve_groups()?;
         charter.resolve_compute()?;
         charter
