@@ -55,6 +55,10 @@ CREATE TABLE counted_rounds (
 );
 CREATE TABLE calibrations (training BLOB PRIMARY KEY, rho TEXT NOT NULL, checksum BLOB NOT NULL);
 CREATE TABLE answered_rounds (training BLOB PRIMARY KEY, round INTEGER NOT NULL, list BLOB NOT NULL, secret BLOB NOT NULL);
+DROP TABLE reservations;
+CREATE TABLE reservations (id BLOB NOT NULL, cost TEXT NOT NULL, session TEXT NOT NULL, expires INTEGER NOT NULL, analyst TEXT NOT NULL);
+CREATE TABLE payers (id BLOB PRIMARY KEY, analyst TEXT NOT NULL);
+CREATE TABLE pending (id TEXT NOT NULL, charter BLOB NOT NULL, analyst TEXT, time INTEGER NOT NULL, study TEXT NOT NULL);
 ";
 
 struct OldSnapshot {

@@ -56,7 +56,11 @@ CREATE TABLE debits (
     id BLOB PRIMARY KEY, cost TEXT NOT NULL, signatures TEXT NOT NULL, inherited INTEGER NOT NULL,
     time INTEGER NOT NULL, purpose TEXT NOT NULL
 );
-CREATE TABLE reservations (id BLOB NOT NULL, cost TEXT NOT NULL, session TEXT NOT NULL, expires INTEGER NOT NULL);
+CREATE TABLE reservations (id BLOB NOT NULL, cost TEXT NOT NULL, session TEXT NOT NULL, expires INTEGER NOT NULL, analyst TEXT NOT NULL);
+-- The analyst of each debit that has one.
+CREATE TABLE payers (id BLOB PRIMARY KEY, analyst TEXT NOT NULL);
+-- Studies that await approval.
+CREATE TABLE pending (id TEXT NOT NULL, charter BLOB NOT NULL, analyst TEXT, time INTEGER NOT NULL, study TEXT NOT NULL);
 
 -- `free_for` is the caller, for an entry that cost no budget.
 CREATE TABLE log (
