@@ -8,6 +8,7 @@ use weft_stats::charter::Charter;
 use weft_stats::key::Digest;
 use weft_stats::syntax::canonical;
 
+use super::asker::Asker;
 use super::database::json;
 use super::debit::Debit;
 use super::handle::Home;
@@ -25,6 +26,7 @@ const MAX_PURPOSE_BYTES: i64 = 1 << 28;
 struct Claim {
     id: Digest,
     cost: Cost,
+    analyst: Option<Asker>,
 }
 
 impl Claim {
@@ -32,7 +34,13 @@ impl Claim {
         Claim {
             id: debit.id,
             cost: debit.cost.clone(),
+            analyst: debit.analyst.clone(),
         }
+    }
+
+    /// Whether it is for the same thing as `debit`, in another analyst's name.
+    fn rivals(&self, debit: &Debit) -> bool {
+        self.id == debit.id && self.analyst != debit.analyst
     }
 }
 
@@ -46,9 +54,17 @@ fn unpaid<'a>(ledger: &[Entry], debits: &'a [Debit]) -> Vec<&'a Debit> {
     debits.iter().filter(|debit| !is_paid(debit)).collect()
 }
 
-/// One cost for each id that the ledger lacks.
-fn new_costs(ledger: &[Entry], claims: impl Iterator<Item = Claim>) -> Vec<Cost> {
-    let mut by_id = BTreeMap::from_iter(claims.map(|claim| (claim.id, claim.cost)));
+/// The analyst who pays for it. A debit that was taken over keeps the one that it came with.
+fn payer<'a>(ledger: &'a [Entry], debit: &'a Debit) -> Option<&'a Asker> {
+    let entry = ledger.iter().find(|entry| entry.id == debit.id);
+    entry
+        .map_or(&debit.analyst, |entry| &entry.analyst)
+        .as_ref()
+}
+
+/// One for each id that the ledger lacks.
+fn new_claims(ledger: &[Entry], claims: impl Iterator<Item = Claim>) -> Vec<Claim> {
+    let mut by_id = BTreeMap::from_iter(claims.map(|claim| (claim.id, claim)));
     for entry in ledger {
         by_id.remove(&entry.id);
     }
@@ -74,6 +90,14 @@ impl Home {
             self.drop_lapsed_reservations()?;
             let unpaid = self.affordable(debits, Vec::new(), charter)?;
             let reserved = self.reservations()?;
+            // Otherwise two analysts who race for one study could each be charged for it at a different site.
+            require!(
+                !reserved
+                    .iter()
+                    .any(|claim| unpaid.iter().any(|debit| claim.rivals(debit))),
+                Busy,
+                "another analyst has reserved the same study or linkage, for up to ten minutes"
+            );
             require!(
                 reserved.is_empty() || self.affordable(debits, reserved, charter).is_ok(),
                 Busy,
@@ -120,7 +144,7 @@ impl Home {
     }
 
     /// The unpaid ones of `debits`, if the budget covers them and `reserved`. A session keeps its `charter`, but a
-    /// total that the custodian has since lowered binds it too.
+    /// total or an allowance that the custodian has since lowered binds it too.
     fn affordable<'a>(
         &self,
         debits: &'a [Debit],
@@ -128,32 +152,28 @@ impl Home {
         charter: &Charter,
     ) -> Result<Vec<&'a Debit>> {
         let ledger = self.ledger()?;
-        let of_session = charter.privacy()?;
-        let adopted = self.adopted_privacy(charter)?;
+        charter.privacy()?;
+        let adopted = self.adopted_other_than(&charter.digest())?;
         let unpaid = unpaid(&ledger, debits);
         if unpaid.is_empty() {
             return Ok(unpaid);
         }
         let claims = unpaid.iter().copied().map(Claim::of).chain(reserved);
-        let costs = new_costs(&ledger, claims);
+        let claims = new_claims(&ledger, claims);
+        let costs = Vec::from_iter(claims.iter().map(|claim| claim.cost.clone()));
+        let expenses = Vec::from_iter(claims.iter().map(|it| (&it.cost, it.analyst.as_ref())));
+        let payers = Vec::from_iter(unpaid.iter().filter_map(|debit| payer(&ledger, debit)));
         self.check_room(ledger.len() + costs.len())?;
         let charges = self.charges(&ledger)?;
-        self.check_totals(&adopted, &charges, &costs)?;
-        if *of_session != adopted {
-            self.check_totals(of_session, &charges, &costs)?;
+        for binding in adopted.iter().chain([charter]) {
+            self.check_allowances(binding, &payers, &ledger, &expenses)?;
+            self.check_totals(
+                &binding.privacy.clone().unwrap_or_default(),
+                &charges,
+                &costs,
+            )?;
         }
         Ok(unpaid)
-    }
-
-    /// A charter of many columns is slow to read, and the adopted one is most often the session's.
-    fn adopted_privacy(&self, of_session: &Charter) -> Result<Privacy> {
-        let privacy =
-            if self.database.state::<Option<Digest>>("charter")? == Some(of_session.digest()) {
-                of_session.privacy.clone()
-            } else {
-                self.charter()?.privacy
-            };
-        Ok(privacy.unwrap_or_default())
     }
 
     fn check_room(&self, debits: usize) -> Result<()> {
@@ -181,10 +201,11 @@ impl Home {
 
     fn reservations(&self) -> Result<Vec<Claim>> {
         self.database
-            .rows("SELECT id, cost FROM reservations", [], |row| {
+            .rows("SELECT id, cost, analyst FROM reservations", [], |row| {
                 Ok(Claim {
                     id: row.get("id")?,
                     cost: json(row, "cost")?,
+                    analyst: json(row, "analyst")?,
                 })
             })
     }
@@ -193,8 +214,8 @@ impl Home {
     fn add_reservation(&self, debit: &Debit, holder: &str) -> Result<()> {
         let expires = now() + RESERVATION_SECONDS;
         self.database.execute(
-            "INSERT INTO reservations SELECT ?1, ?2, ?3, coalesce(min(expires), ?4) FROM reservations WHERE id = ?1",
-            (debit.id, canonical(&debit.cost), holder, expires),
+            "INSERT INTO reservations SELECT ?1, ?2, ?3, coalesce(min(expires), ?4), ?5 FROM reservations WHERE id = ?1",
+            (debit.id, canonical(&debit.cost), holder, expires, canonical(&debit.analyst)),
         )?;
         Ok(())
     }

@@ -43,6 +43,15 @@ impl Home {
         })
     }
 
+    /// The adopted charter, unless it has this digest. One of many columns is slow to read, and is most often the
+    /// one that the session has.
+    pub fn adopted_other_than(&self, digest: &Digest) -> Result<Option<Charter>> {
+        if self.database.state::<Option<Digest>>("charter")? == Some(*digest) {
+            return Ok(None);
+        }
+        self.charter().map(Some)
+    }
+
     pub fn adopt(&self, text: &str) -> Result<Charter> {
         let charter = Charter::parse(text)?;
         self.check_pinned(&charter)?;

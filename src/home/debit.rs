@@ -9,6 +9,8 @@ use weft_protocols::random::hash;
 use weft_stats::key::{Digest, PublicKey};
 use weft_stats::syntax::{canonical, from_base64};
 
+use super::asker::Asker;
+
 pub const LINKAGE: &str = "linkage";
 pub const TRAINING: &str = "training";
 
@@ -18,6 +20,9 @@ pub struct Debit {
     pub cost: Cost,
     /// [`LINKAGE`], the canonical study, or JSON that has a training under [`TRAINING`].
     pub purpose: String,
+    /// Whose allowance it counts against.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub analyst: Option<Asker>,
     /// Of every site that took part.
     pub signatures: BTreeMap<PublicKey, String>,
 }
@@ -28,6 +33,7 @@ impl Debit {
             id,
             cost,
             purpose: purpose.into(),
+            analyst: None,
             signatures: BTreeMap::new(),
         }
     }
@@ -38,6 +44,10 @@ impl Debit {
 
     pub fn is_linkage(&self) -> bool {
         self.purpose == LINKAGE
+    }
+
+    pub fn analyst_name(&self) -> Option<String> {
+        self.analyst.as_ref().map(|analyst| analyst.name.clone())
     }
 
     /// Its name in the log and in messages, and its study or its training.
@@ -55,10 +65,10 @@ impl Debit {
     /// What the sites sign.
     pub fn digest(&self) -> Digest {
         let cost = canonical(&self.cost);
-        hash(
-            "weft debit",
-            &[&self.id, cost.as_bytes(), self.purpose.as_bytes()],
-        )
+        let analyst = self.analyst.as_ref().map(canonical);
+        let mut parts = vec![&self.id, cost.as_bytes(), self.purpose.as_bytes()];
+        parts.extend(analyst.as_ref().map(String::as_bytes));
+        hash("weft debit", &parts)
     }
 
     pub fn is_signed(&self) -> bool {

@@ -10,6 +10,7 @@ use weft_privacy::accounting::{Accounting, Charge, Cost};
 use weft_stats::key::{Digest, PublicKey};
 use weft_stats::syntax::{canonical, to_base64};
 
+use super::asker::Asker;
 use super::database::json;
 use super::debit::Debit;
 use super::handle::Home;
@@ -24,6 +25,9 @@ pub struct Entry {
     pub id: Digest,
     pub cost: Cost,
     pub signatures: BTreeMap<PublicKey, String>,
+    /// Left out if there is none, since the seals of earlier versions don't have it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) analyst: Option<Asker>,
     /// Taken over from a peer, and not yet found to fit this site's own budget.
     pub(super) inherited: bool,
 }
@@ -74,12 +78,14 @@ impl Home {
     }
 
     fn unchecked_entries(&self) -> Result<Vec<Entry>> {
-        let query = "SELECT id, cost, signatures, inherited FROM debits ORDER BY rowid";
+        let query = "SELECT id, cost, signatures, coalesce(analyst, 'null') AS analyst, inherited
+                     FROM debits LEFT JOIN payers USING (id) ORDER BY debits.rowid";
         self.database.rows(query, [], |row| {
             Ok(Entry {
                 id: row.get("id")?,
                 cost: json(row, "cost")?,
                 signatures: json(row, "signatures")?,
+                analyst: json(row, "analyst")?,
                 inherited: row.get("inherited")?,
             })
         })
@@ -100,12 +106,14 @@ impl Home {
 
     /// With its time.
     pub fn debit_of(&self, id: &Digest) -> Result<(Debit, String)> {
-        let query = "SELECT cost, purpose, signatures, time FROM debits WHERE id = ?";
+        let query = "SELECT cost, purpose, coalesce(analyst, 'null') AS analyst, signatures, time
+                     FROM debits LEFT JOIN payers USING (id) WHERE id = ?";
         let (debit, time) = self.database.one(query, [id], |row| {
             let debit = Debit {
                 id: *id,
                 cost: json(row, "cost")?,
                 purpose: row.get("purpose")?,
+                analyst: json(row, "analyst")?,
                 signatures: json(row, "signatures")?,
             };
             Ok((debit, row.get("time")?))
@@ -152,12 +160,19 @@ impl Home {
                 &debit.purpose,
             ),
         )?;
+        if let Some(analyst) = &debit.analyst {
+            self.database.execute(
+                "INSERT INTO payers VALUES (?, ?)",
+                (debit.id, canonical(analyst)),
+            )?;
+        }
         let (kind, subject) = debit.subject();
         let mut details = json!({
             "id": to_base64(&debit.id),
             "cost": debit.cost,
             kind: subject,
             "session": session,
+            "analyst": debit.analyst_name(),
             "from": from,
         });
         if debit.is_linkage() {
