@@ -63,6 +63,7 @@ impl Home {
                 (proposal.digest(), charter.digest(), proposal.sites()),
             )?;
             self.forgive_attempts(&proposal.purpose())?;
+            self.drop_pending(&proposal.purpose())?;
             self.record("approve", proposal.details(charter))
         })
     }

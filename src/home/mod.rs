@@ -2,7 +2,9 @@
 //!
 //! [`Home`] is defined in `handle`, and each other module gives it the methods for one thing that a home keeps.
 
+mod allowances;
 mod approvals;
+mod asker;
 mod attempts;
 mod backup;
 mod budget;
@@ -31,13 +33,16 @@ mod openings;
 mod oversight;
 mod pair_overlaps;
 mod parts;
+mod pending;
 mod releases;
 mod rounds;
 mod sessions;
 mod snapshot;
 mod switches;
 
+pub use allowances::Account;
 pub use approvals::Proposal;
+pub use asker::Asker;
 pub use attempts::MAX_RECOMPUTATIONS;
 pub use budget::MAX_DEBITS;
 pub use chain::Log;
@@ -55,6 +60,7 @@ pub use log::MAX_FREE_ENTRIES_A_DAY;
 pub use openings::Opening;
 pub use pair_overlaps::PairOverlap;
 pub use parts::Part;
+pub use pending::{MAX_PENDING_BYTES, MAX_PENDING_STUDIES, Pending};
 pub use releases::Stored;
 pub use rounds::{Accepted, Remembered};
 pub use sessions::{
