@@ -11,10 +11,10 @@ use weft_stats::key::Digest;
 use super::input::Input;
 use super::request::MAX_REQUEST_BYTES;
 use crate::error::Result;
-use crate::home::Home;
+use crate::home::{Asker, Home};
 
 /// Raise it with any change to what a protocol sends, or to what a session stores. No release or link depends on it.
-pub const PROTOCOL_VERSION: u64 = 10;
+pub const PROTOCOL_VERSION: u64 = 11;
 
 /// What a command does in a session. It is stored at turn 0 and never changes.
 pub trait Job: Serialize + DeserializeOwned {
@@ -24,6 +24,8 @@ pub trait Job: Serialize + DeserializeOwned {
     const MAX_REQUEST_BYTES: usize = MAX_REQUEST_BYTES;
     /// Whether the log may have its errors' messages. Those of a job with a private input may quote it.
     const PUBLIC_ERRORS: bool = false;
+    /// Whether a charter with analysts needs one of them to sign each request.
+    const SERVES_ANALYSTS: bool = false;
 
     /// Checks the job and the input, and stores all that the session will need of this site's data.
     fn start(start: Start) -> Result<Started<Self>>;
@@ -35,6 +37,7 @@ pub trait Job: Serialize + DeserializeOwned {
 pub struct Start<'a> {
     pub home: &'a Home,
     pub charter: &'a Charter,
+    pub analyst: Option<&'a Asker>,
     pub job: &'a Value,
     pub input: Option<&'a Input<'a>>,
     pub blobs: &'a mut dyn Blobs,
@@ -75,6 +78,7 @@ pub struct Context<'a> {
     pub home: &'a Home,
     pub command: &'a str,
     pub session: &'a str,
+    pub analyst: Option<&'a Asker>,
     /// Of every site that takes part.
     pub epochs: &'a [Digest],
     /// Of the handshake: the same at all sites, and in no other session.

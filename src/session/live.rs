@@ -9,6 +9,7 @@ use weft_stats::key::Digest;
 use super::channel::{Channels, Established, Fresh, Terms, check_max_bytes, frame};
 use super::envelope::{Envelope, Received};
 use super::job::{Context, Job, PROTOCOL_VERSION, Start};
+use super::owner::Owner;
 use super::request::{DEFAULT_MAX_BYTES, Parsed, Reply, Response, Status};
 use super::store::{Record, Store};
 use crate::error::{Error, Result, error};
@@ -16,6 +17,7 @@ use crate::home::{Home, Identity};
 
 #[derive(Serialize, Deserialize)]
 pub struct Live {
+    pub owner: Owner,
     channels: Channels,
     runner: Runner,
     /// Once the protocol is over.
@@ -47,9 +49,12 @@ impl Live {
             .ok_or_else(|| error!(BadRequest, "turn 0 needs a `job`"))?;
         let max_bytes = request.max_bytes.unwrap_or(DEFAULT_MAX_BYTES);
         let charter = home.charter()?;
+        let nonce = random.array();
+        let owner = Owner::new::<J>(request, &charter, nonce)?;
         let started = J::start(Start {
             home,
             charter: &charter,
+            analyst: owner.analyst.as_ref(),
             job,
             input: request.input.as_ref(),
             blobs: store.blobs(),
@@ -71,7 +76,7 @@ impl Live {
         };
         let fresh = Fresh {
             secret: random.array(),
-            nonce: random.array(),
+            nonce,
         };
         let charter = charter.among(started.sites.as_deref())?;
         let sites = charter.sites.len();
@@ -85,6 +90,7 @@ impl Live {
         );
         Ok(Begun {
             live: Live {
+                owner,
                 channels,
                 runner,
                 outcome: None,
@@ -142,6 +148,7 @@ impl Live {
             home,
             command: J::COMMAND,
             session,
+            analyst: self.owner.analyst.as_ref(),
             epochs: &epochs,
             transcript: &transcript,
             pair_secrets: &pair_secrets,

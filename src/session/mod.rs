@@ -10,7 +10,9 @@ mod hello;
 mod input;
 mod job;
 mod live;
+mod owner;
 mod request;
+mod signed;
 mod store;
 mod turn;
 
@@ -22,5 +24,6 @@ pub use request::{
     DEFAULT_MAX_BYTES, MAX_REQUEST_BYTES, MAX_RESULT_BYTES, MIN_MAX_BYTES, Reply, Request,
     Response, Status, Unparsed,
 };
+pub use signed::{Nonce, Signature};
 pub use store::{SESSION_IN_USE, Store};
 pub use turn::{refuse, respond, respond_to};

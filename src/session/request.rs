@@ -12,6 +12,7 @@ use weft_stats::syntax::parse_json;
 
 use super::envelope::{Envelope, Received, splice};
 use super::input::Input;
+use super::signed::Signature;
 use crate::error::{Error, Result, error, require};
 
 pub const DEFAULT_MAX_BYTES: usize = 4 << 20;
@@ -36,6 +37,8 @@ pub struct Request<Json = Value, Inbox = Vec<Envelope>> {
     pub inbox: Inbox,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_bytes: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub analyst: Option<Signature>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -84,13 +87,14 @@ pub struct Parsed<'a> {
     pub input: Option<Input<'a>>,
     pub inbox: Vec<Received>,
     pub max_bytes: Option<usize>,
+    pub analyst: Option<Signature>,
 }
 
 impl Request {
     /// On one line.
     pub fn into_json(mut self) -> Vec<u8> {
         let inbox = std::mem::take(&mut self.inbox);
-        // Its types can't fail to serialise, and only a number can follow the inbox.
+        // Its types can't fail to serialise, and nothing that follows the inbox has a bracket.
         let json = serde_json::to_vec(&self).unwrap_or_default();
         let list = json
             .iter()
@@ -144,6 +148,7 @@ impl<'a> Parsed<'a> {
             input: request.input.map(|it| Input::parse(it.get())).transpose()?,
             inbox,
             max_bytes: request.max_bytes,
+            analyst: request.analyst,
         })
     }
 
@@ -158,7 +163,9 @@ impl<'a> Parsed<'a> {
         // Neither these types nor a hasher can fail.
         let input = self.input.as_ref().unwrap_or(&Input::Null);
         let _ = input.write_meaning(&mut writer);
-        let _ = serde_json::to_writer(writer, &(self.turn, &self.job, max_bytes, inbox));
+        // With the signature, so that only the signed request gets its response again.
+        let fields = (self.turn, &self.job, max_bytes, inbox, &self.analyst);
+        let _ = serde_json::to_writer(writer, &fields);
         hasher.finalize().into()
     }
 }

@@ -154,6 +154,7 @@ impl<'a, J: Job> Turn<'a, J> {
     fn take_next(&mut self) -> Result<Reply> {
         let mut random = Random::new(fresh()?);
         let mut live = Live::load(&mut self.store)?;
+        live.owner.check::<J>(&self.request, self.home)?;
         live.receive(&mut self.store, &mut self.request.inbox)?;
         if let Some(ending) =
             live.advance::<J>(self.home, &mut self.store, &self.request.session)?

@@ -57,6 +57,7 @@ fn session<J: Job>(sites: &Sites, homes: &[Home; SITES], edits: &[Edit]) -> bool
         let started = J::start(Start {
             home: &homes[me],
             charter: &sites.charter,
+            analyst: None,
             job: &job,
             input: Some(&input).filter(|input| !matches!(input, Input::Null)),
             blobs: &mut blobs[me],
@@ -71,6 +72,7 @@ fn session<J: Job>(sites: &Sites, homes: &[Home; SITES], edits: &[Edit]) -> bool
             home: &homes[io.me()],
             command: J::COMMAND,
             session: "s",
+            analyst: None,
             epochs: &epochs,
             pair_secrets: &[[0; 32]; SITES],
             transcript: &[0; 32],

@@ -86,6 +86,7 @@ fn session(federation: &Federation, request: &Value, edits: &[Edit]) -> Option<V
         let started = StepJob::start(Start {
             home: &homes[me],
             charter: &federation.charter,
+            analyst: None,
             job: &request["job"],
             input: Some(&input).filter(|input| !matches!(input, Input::Null)),
             blobs: &mut blobs[me],
@@ -106,6 +107,7 @@ fn session(federation: &Federation, request: &Value, edits: &[Edit]) -> Option<V
             home: &homes[me],
             command: StepJob::COMMAND,
             session: "s",
+            analyst: None,
             epochs: &[[0; 32]; 2],
             pair_secrets: &[[0; 32]; 2],
             transcript: &[0; 32],
