@@ -34,6 +34,7 @@ pub fn requests(sites: usize) -> BTreeMap<usize, Request> {
         input: None,
         inbox: Vec::new(),
         max_bytes: None,
+        analyst: None,
     };
     (0..sites).map(|at| (at, request())).collect()
 }

@@ -1,4 +1,4 @@
-//! A study, a linkage or a round of a training, with the checks of what the sites give back.
+//! A study, a linkage, a round of a training or the question of an allowance, with the checks of what the sites give back.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +16,8 @@ use super::run::Relay;
 use super::session::Outcome;
 use super::transport::Transport;
 use crate::error::{error, require};
-use crate::jobs::study::link_job;
+use crate::jobs::allowance::{ALLOWANCE, Statement};
+use crate::jobs::study::LINK;
 use crate::training::{Collected, Collection};
 
 /// A charter, and the way to each of its sites that takes part. Any other that is given is never called.
@@ -36,6 +37,11 @@ pub struct Released {
 #[derive(Serialize, Deserialize)]
 pub struct Linked {
     pub overlaps: Vec<OverlapEstimate>,
+}
+
+#[derive(Serialize)]
+pub struct Statements {
+    pub sites: Vec<Statement>,
 }
 
 impl Consortium<'_> {
@@ -70,7 +76,7 @@ impl Consortium<'_> {
         runs: Option<&Runs>,
         show: impl FnMut(&Progress),
     ) -> Result<Linked, Failure> {
-        let outcome = self.relay_of(&link_job(sites)).run_in(runs, show)?;
+        let outcome = self.relay_of(&LINK.among(sites)).run_in(runs, show)?;
         let results = outcome
             .results
             .iter()
@@ -88,6 +94,22 @@ impl Consortium<'_> {
             )
         })?;
         Ok(linked)
+    }
+
+    /// What each site says of the analyst's spending. None stands for all sites.
+    pub fn allowance(&mut self, sites: Option<&[String]>) -> Result<Statements, Failure> {
+        let outcome = self.relay_of(&ALLOWANCE.among(sites)).run(|_| ())?;
+        let mut sites: Vec<Statement> = Vec::new();
+        for result in outcome.results {
+            sites.push(serde_json::from_str(result.get()).map_err(|cause| {
+                error!(
+                    JobMismatch,
+                    "a site's result is not a statement of an allowance: {cause}"
+                )
+            })?);
+        }
+        sites.sort_by(|left, right| left.site.cmp(&right.site));
+        Ok(Statements { sites })
     }
 
     /// It needs only the compute pair.

@@ -17,6 +17,7 @@ mod retries;
 mod round;
 mod run;
 mod session;
+mod signer;
 mod transport;
 mod watch;
 

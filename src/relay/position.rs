@@ -9,6 +9,7 @@ use weft_stats::syntax::to_base64;
 
 use super::transport::Transport;
 use crate::error::Result;
+use crate::session::Nonce;
 use crate::session::envelope::{Envelope, splice};
 use crate::system::random::fresh;
 
@@ -31,6 +32,8 @@ pub struct Standing {
     pub site: String,
     /// As its hello announced it.
     pub epoch: Option<String>,
+    /// Of its hello too. An analyst signs it with each later turn.
+    pub nonce: Nonce,
     #[serde(skip)]
     pub inbox: Vec<Envelope>,
     pub progress: Option<Progress>,

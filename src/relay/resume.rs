@@ -15,6 +15,7 @@ use super::failure::Failure;
 use super::position::Position;
 use super::round::call_sites;
 use super::session::{FirstTurn, Outcome, Session, run_sessions, showing};
+use super::signer::Signer;
 use super::transport::Transport;
 use super::watch::Notice;
 use crate::error::{Code, Error, require};
@@ -59,7 +60,13 @@ impl Runs {
     }
 
     fn open(&self, first_turn: &FirstTurn) -> Option<(Checkpoint, Option<Vec<u8>>)> {
-        let terms = (first_turn.charter, first_turn.job, first_turn.max_bytes);
+        let analyst = first_turn.signer.map(Signer::key);
+        let terms = (
+            first_turn.charter,
+            first_turn.job,
+            first_turn.max_bytes,
+            analyst,
+        );
         let name = hash(
             "weft run",
             &[

@@ -7,6 +7,7 @@ use weft_stats::charter::Charter;
 use super::failure::Failure;
 use super::resume::Runs;
 use super::session::{FirstTurn, Outcome, run_sessions, showing};
+use super::signer::Signer;
 use super::transport::Transport;
 use crate::error::require;
 
@@ -33,7 +34,11 @@ impl Relay<'_> {
     ) -> Result<Outcome, Failure> {
         let charter = self.charter.for_job(self.job)?;
         let sites = taking_part(self.sites, &charter)?;
+        // A session has one analyst, or its sites would refuse each other.
+        let home = sites.iter().find_map(|site| site.analyst.as_deref());
+        let signer = Signer::new(self.charter, home)?;
         let first_turn = FirstTurn {
+            signer: signer.as_ref(),
             job: Some(self.job),
             inputs: self.inputs,
             charter: Some(self.charter.digest()),

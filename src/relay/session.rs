@@ -13,6 +13,7 @@ use super::failure::{Cause, Failure, Remedy};
 use super::position::{Position, Standing};
 use super::retries::{MAX_SESSIONS, rest_after};
 use super::round::call_sites;
+use super::signer::Signer;
 use super::transport::Transport;
 use crate::error::{Error, error, require};
 use crate::session::channel::announced;
@@ -27,6 +28,8 @@ pub struct FirstTurn<'a> {
     pub inputs: &'a [Value],
     pub charter: Option<Digest>,
     pub max_bytes: Option<usize>,
+    /// It signs the later turns too.
+    pub signer: Option<&'a Signer>,
 }
 
 pub struct Outcome {
@@ -116,13 +119,20 @@ impl<'a> Session<'a> {
 
     fn take_requests(&mut self) -> BTreeMap<usize, Request> {
         let first_turn = (self.position.turn == 0).then_some(self.first_turn);
-        let request = |at: usize, site: &mut Standing| Request {
+        let unsigned = |at: usize, site: &mut Standing| Request {
             session: self.position.session.clone(),
             turn: self.position.turn,
             job: first_turn.and_then(|first| first.job).cloned(),
             input: first_turn.and_then(|first| first.inputs.get(at)).cloned(),
             inbox: std::mem::take(&mut site.inbox),
             max_bytes: first_turn.and_then(|first| first.max_bytes),
+            analyst: None,
+        };
+        let request = |at: usize, site: &mut Standing| {
+            let mut request = unsigned(at, site);
+            let signer = self.first_turn.signer;
+            request.analyst = signer.map(|signer| signer.sign(&request, &site.nonce));
+            request
         };
         self.position
             .standings
@@ -166,7 +176,9 @@ impl<'a> Session<'a> {
             CharterMismatch,
             "it has adopted a different charter from this one"
         );
-        self.position.standings[at].epoch = hello.map(|hello| to_base64(&hello.epoch));
+        let site = &mut self.position.standings[at];
+        site.epoch = hello.map(|hello| to_base64(&hello.epoch));
+        site.nonce = hello.map(|hello| hello.nonce).unwrap_or_default();
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! How the relay reaches one site.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,6 +19,8 @@ pub struct Transport {
     route: Route,
     watch: Watch,
     has_answered: bool,
+    /// The home of the analyst in whose name the site is called.
+    pub(super) analyst: Option<PathBuf>,
 }
 
 enum Route {
@@ -66,7 +68,14 @@ impl Transport {
             route,
             watch,
             has_answered: false,
+            analyst: None,
         }
+    }
+
+    /// The home is opened only under a charter that has analysts.
+    pub fn for_analyst(mut self, home: Option<PathBuf>) -> Transport {
+        self.analyst = home;
+        self
     }
 
     pub(super) fn lower_turn_limit(&mut self, limit: Duration) {

@@ -146,7 +146,16 @@ impl Admission<'_> {
             session,
             ..
         } = self.context;
-        home.reserve(command, session, &self.debits, self.charter)
+        home.reserve(command, session, &self.charged_debits(), self.charter)
+    }
+
+    /// In the name of the session's analyst, if it has one.
+    fn charged_debits(&self) -> Vec<Debit> {
+        let charged = |debit: &Debit| Debit {
+            analyst: self.context.analyst.cloned(),
+            ..debit.clone()
+        };
+        self.debits.iter().map(charged).collect()
     }
 
     fn offer<T>(&self, me: Site, round: u8, refusal: Option<&Error>, terms: T) -> Result<Offer<T>> {
@@ -157,14 +166,14 @@ impl Admission<'_> {
         Ok(Offer {
             refusal: refusal.map(Refusal::of).transpose()?,
             summaries: ledgers::summaries(self.context, self.charter, me, round)?,
-            signatures: self.debits.iter().map(sign).collect(),
+            signatures: self.charged_debits().iter().map(sign).collect(),
             terms,
         })
     }
 
     /// Each debit with every site's signature, once those have been checked.
     fn signed_debits<T>(&self, offers: &Offers<T>) -> crate::error::Result<Vec<Debit>> {
-        let mut debits = self.debits.clone();
+        let mut debits = self.charged_debits();
         for (at, debit) in debits.iter_mut().enumerate() {
             let signatures = offers
                 .current

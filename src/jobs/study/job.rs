@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 use weft_protocols::codec;
 use weft_protocols::io::{Io, Resumable};
 use weft_protocols::random::{Seed, hash};
@@ -19,21 +19,12 @@ use super::question::{Question, VALUES_VERSION};
 use super::session::Session;
 use super::studying::{Studying, replay_or_refuse};
 use crate::error::{Error, Result};
-use crate::home::{EpochSecret, Home, Proposal};
+use crate::home::{Asker, EpochSecret, Home};
+use crate::jobs::flag::FlagJob;
 use crate::session::{Context, Start, Started};
 
-/// The `job` that links the sites and asks for nothing else. None stands for all sites.
-pub fn link_job(sites: Option<&[String]>) -> Value {
-    match sites {
-        Some(sites) => json!({"link": true, "sites": sites}),
-        None => json!({"link": true}),
-    }
-}
-
-fn is_link_job(job: &Value) -> bool {
-    let is_known = |field: &String| field == "link" || field == "sites";
-    job["link"] == true && job.as_object().is_some_and(|it| it.keys().all(is_known))
-}
+/// It links the sites and asks for nothing else.
+pub const LINK: FlagJob = FlagJob("link");
 
 #[derive(Serialize, Deserialize)]
 pub struct StudyJob {
@@ -71,7 +62,12 @@ impl Task {
 
     /// A stored release replays whatever has been forbidden, or found too large, since. Whether it is one for these
     /// snapshots shows only in the offers, so for an answered study such refusals wait until then.
-    fn study(resolved: &ResolvedStudy, home: &Home, charter: &Charter) -> Result<Task> {
+    fn study(
+        resolved: &ResolvedStudy,
+        home: &Home,
+        charter: &Charter,
+        analyst: Option<&Asker>,
+    ) -> Result<Task> {
         let study = resolved.canonical();
         let subject =
             Subject::of(&json!({"charter": to_base64(&charter.digest()), "study": study}));
@@ -79,7 +75,7 @@ impl Task {
         if !is_answered {
             resolved.check_allowed(charter)?;
         }
-        home.check_approved(charter, Proposal::Study(&study))?;
+        home.check_approved_or_list(charter, &study, analyst)?;
         match Plan::new(resolved, charter) {
             Ok(plan) => Ok(Task::Study {
                 study: canonical(&study),
@@ -103,11 +99,14 @@ impl StudyJob {
         let charter = &*charter.for_job(job)?;
         // A site that is left out refuses before it looks at anything of its own.
         charter.site(&home.identity.name)?;
-        let (task, columns) = if is_link_job(job) {
+        let (task, columns) = if LINK.is(job) {
             (Task::link(home, charter)?, BTreeSet::new())
         } else {
             let study = ResolvedStudy::new(job, charter)?;
-            (Task::study(&study, home, charter)?, study.columns())
+            (
+                Task::study(&study, home, charter, start.analyst)?,
+                study.columns(),
+            )
         };
         let sites = charter.subset();
         let (charter, info) = extract(home, charter, &columns, start.blobs)?;

@@ -21,5 +21,5 @@ mod studying;
 mod terms;
 pub mod traffic;
 
-pub use job::{StudyJob, link_job};
+pub use job::{LINK, StudyJob};
 pub use question::VALUES_VERSION;

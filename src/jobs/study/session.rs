@@ -65,7 +65,8 @@ impl Session<'_> {
 
     /// Logs that a stored release or link was given again.
     pub fn record_replay(&self, id: &Value) -> Result<()> {
-        self.home()
-            .record_free("replay", json!({"id": id, "session": self.context.session}))
+        let analyst = self.context.analyst.map(|analyst| &analyst.name);
+        let details = json!({"id": id, "session": self.context.session, "analyst": analyst});
+        self.home().record_free("replay", details)
     }
 }

@@ -1,0 +1,42 @@
+//! Signing requests with the key in an analyst's home.
+
+use std::path::Path;
+
+use weft_stats::charter::Charter;
+use weft_stats::key::{Digest, PublicKey};
+
+use crate::error::{Error, Result, error};
+use crate::home::{Asker, Home, Identity};
+use crate::session::{Nonce, Request, Signature};
+
+pub struct Signer {
+    identity: Identity,
+    charter: Digest,
+}
+
+impl Signer {
+    /// None for a charter without analysts, and then no home is opened.
+    pub fn new(charter: &Charter, home: Option<&Path>) -> Result<Option<Signer>> {
+        if charter.analysts.is_empty() {
+            return Ok(None);
+        }
+        let needed =
+            "the charter's sites serve only its analysts, so name your home with `--analyst`";
+        let folder = home.ok_or_else(|| error!(BadRequest, "{needed}"))?;
+        let in_the_home = |cause: Error| cause.at(folder.display()).at(needed);
+        let identity = Home::open(folder).map_err(in_the_home)?.identity;
+        Asker::pinned(identity.public(), charter).map_err(in_the_home)?;
+        Ok(Some(Signer {
+            identity,
+            charter: charter.digest(),
+        }))
+    }
+
+    pub fn key(&self) -> PublicKey {
+        self.identity.public()
+    }
+
+    pub fn sign(&self, request: &Request, nonce: &Nonce) -> Signature {
+        Signature::new(&self.identity, request, &self.charter, nonce)
+    }
+}
