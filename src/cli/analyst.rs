@@ -8,6 +8,7 @@ use weft_stats::estimates::{Options, Report, Requests};
 use weft_stats::study::Release;
 use weft_stats::syntax::typed;
 
+use super::allowance::Allowance;
 use super::formula::Formula;
 use super::link::Link;
 use super::options::{Format, Level, Limit};
@@ -39,6 +40,8 @@ pub enum Command {
     Link(Link),
     /// Relay a study between the sites, and save its release
     Run(Run),
+    /// Ask the sites what an analyst has spent, and what is left; it spends nothing
+    Allowance(Allowance),
     /// Check that every site of its study signed a release, or the compute pair a training's receipt
     Verify { charter: PathBuf, release: PathBuf },
     /// Verify a release, and print its estimates
@@ -158,6 +161,7 @@ impl Command {
                 format.print(&forecast, Forecast::text)
             }
             Command::Link(link) => link.run(),
+            Command::Allowance(allowance) => allowance.run(),
             Command::Run(run) => run.run(),
             Command::Predict(predict) => predict.run(),
             Command::Terms(terms) => terms.run(),

@@ -21,11 +21,14 @@ pub struct Approve {
     #[command(flatten)]
     home: HomeOption,
     /// A study or a training
-    #[arg(required_unless_present = "link")]
+    #[arg(required_unless_present_any = ["link", "pending"])]
     study: Option<PathBuf>,
     /// Approve linking the sites, in place of a study
     #[arg(long, conflicts_with = "study")]
     link: bool,
+    /// Approve the study that `weft status` lists under this id, in place of a file
+    #[arg(long, value_name = "ID", conflicts_with_all = ["study", "link", "revoke"])]
+    pending: Option<String>,
     /// Only show it
     #[arg(long, conflicts_with = "revoke")]
     dry_run: bool,
@@ -44,6 +47,11 @@ impl Approve {
         let charter = home.charter()?;
         // Under a charter without a budget there is nothing to approve, whatever the study says.
         charter.privacy()?;
+        if let Some(id) = &self.pending {
+            let study = self.read(&home.pending_study(id)?, &charter)?;
+            let description = words::describe(&study, &charter)?;
+            return self.decide(Proposal::Study(&study), &description, &home, &charter);
+        }
         let Some(path) = &self.study else {
             return self.decide(
                 Proposal::Linkage,

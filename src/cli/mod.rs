@@ -1,7 +1,9 @@
 //! The command line.
 
+mod allowance;
 pub mod analyst;
 mod approve;
+mod askers;
 mod attrition;
 mod capabilities;
 mod concepts;

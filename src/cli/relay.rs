@@ -44,6 +44,14 @@ pub enum Job {
         #[command(flatten)]
         options: Options,
     },
+    /// The question of `weft allowance`
+    Allowance {
+        charter: PathBuf,
+        #[command(flatten)]
+        subset: Subset,
+        #[command(flatten)]
+        options: Options,
+    },
     /// A round of a training, from the clients' uploads
     Round {
         charter: PathBuf,
@@ -98,6 +106,11 @@ impl Job {
                 subset,
                 options,
             } => options.link(&charter, &subset),
+            Job::Allowance {
+                charter,
+                subset,
+                options,
+            } => options.allowance(&charter, &subset),
             Job::Round {
                 charter,
                 round,
@@ -148,6 +161,15 @@ impl Options {
         )?))
     }
 
+    fn allowance(&self, charter: &Path, subset: &Subset) -> Relayed {
+        let mut consortium = Consortium {
+            charter: &documents::read_charter(charter)?,
+            sites: &mut self.connect(Vec::new())?,
+            max_bytes: self.sites.limit.max_bytes,
+        };
+        Ok(json!(consortium.allowance(subset.names())?))
+    }
+
     fn round(&self, charter: &Path, round: RoundOptions, uploads: &[PathBuf]) -> Relayed {
         let charter = &documents::read_charter(charter)?;
         let (round, setting) = round.read(charter)?;
@@ -179,7 +201,8 @@ impl Options {
         let mut switchboard = Switchboard::default();
         let watch = self.sites.watch(client::send_notice);
         for site in &self.call {
-            sites.push(Transport::client(site, switchboard.courier(site), watch));
+            let site = Transport::client(site, switchboard.courier(site), watch);
+            sites.push(self.sites.signing(site));
         }
         switchboard.listen()?;
         Ok(sites)

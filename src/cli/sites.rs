@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 
-use super::options::Limit;
+use super::options::{HomeOption, Limit};
 use crate::error::{Result, error};
 use crate::relay::{Invocation, Notice, PATIENCE, RETRY_FOR, TURN_LIMIT, Transport, Watch};
 
@@ -22,6 +22,9 @@ pub struct Sites {
     /// A site whose home is on this machine
     #[arg(long, value_name = "NAME=DIR", value_parser = assignment())]
     local: Vec<Assignment>,
+    /// Your own home, whose key signs if the charter has analysts [default: the default home]
+    #[arg(long, env = "WEFT_ANALYST", value_name = "DIR")]
+    analyst: Option<PathBuf>,
     /// How long a command may stop in mid-line, in its first turn, before that is taken for a prompt
     #[arg(long, value_name = "SECONDS", default_value_t = PATIENCE.as_secs_f64(), value_parser = seconds)]
     patience: f64,
@@ -119,7 +122,12 @@ impl Sites {
             let step = Invocation::weft(&this_binary()?, "step", value.as_ref(), true);
             sites.push(Transport::command(site, step, watch));
         }
-        Ok(sites)
+        Ok(sites.into_iter().map(|site| self.signing(site)).collect())
+    }
+
+    pub fn signing(&self, site: Transport) -> Transport {
+        let default = || HomeOption::absent().folder().ok();
+        site.for_analyst(self.analyst.clone().or_else(default))
     }
 
     fn programs(&self) -> impl Iterator<Item = (&str, Invocation)> {

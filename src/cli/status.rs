@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::askers::{Askers, asked_by};
 use crate::error::Result;
 use crate::home::{Debit, Home, SnapshotInfo, TRAINING};
 use crate::render::text::aligned;
@@ -36,6 +37,8 @@ pub struct Status {
     /// The sum of the trainings' ε for each unit, since the units protect different things.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     epsilon_by_unit: BTreeMap<String, f64>,
+    #[serde(flatten)]
+    askers: Askers,
 }
 
 #[derive(Serialize)]
@@ -68,6 +71,8 @@ struct Paid {
     epsilon: f64,
     delta: f64,
     study: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    analyst: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -78,6 +83,8 @@ struct PaidTraining {
     delta: f64,
     training: Value,
     last_round: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    analyst: Option<String>,
 }
 
 /// The ledger, by what each debit was for.
@@ -112,6 +119,7 @@ impl Status {
             unfinished: debits.unfinished,
             epsilon_by_unit: epsilon_by_unit(&debits.trainings),
             trainings: debits.trainings,
+            askers: Askers::new(home, charter)?,
         })
     }
 
@@ -153,12 +161,13 @@ impl Status {
                 Paid::cells,
             ),
             list("Trainings", &self.trainings, PaidTraining::cells),
+            self.askers.text(),
         ]
         .concat()
     }
 }
 
-fn list<T>(title: &str, debits: &[T], cells: fn(&T) -> Vec<String>) -> String {
+pub(super) fn list<T>(title: &str, debits: &[T], cells: fn(&T) -> Vec<String>) -> String {
     let rows: Vec<Vec<String>> = debits.iter().map(cells).collect();
     match rows.first() {
         Some(first) => format!("\n{title}\n{}", aligned(&rows, first.len())),
@@ -182,6 +191,7 @@ impl Debits {
                     delta: debit.cost.delta.to_f64(),
                     training,
                     last_round: home.last_round(&debit.id)?,
+                    analyst: debit.analyst_name(),
                 });
             } else if stored.contains(&debit.id) {
                 debits.releases.push(Paid::new(&debit, time)?);
@@ -259,6 +269,7 @@ impl Paid {
             epsilon: debit.cost.epsilon.to_f64(),
             delta: debit.cost.shown_delta().to_f64(),
             study: syntax::parse(&debit.purpose)?,
+            analyst: debit.analyst_name(),
         })
     }
 
@@ -270,7 +281,7 @@ impl Paid {
             self.id[..SHORT_ID_CHARACTERS].into(),
             self.time.clone(),
             format!("epsilon {}", self.epsilon),
-            summary,
+            summary + &asked_by(self.analyst.as_deref()),
         ]
     }
 }
@@ -301,7 +312,7 @@ impl PaidTraining {
             format!(
                 "{}, after {used} of {} rounds",
                 training["name"], training["rounds"]
-            ),
+            ) + &asked_by(self.analyst.as_deref()),
         ]
     }
 }
