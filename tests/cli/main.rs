@@ -1,5 +1,6 @@
 //! The binary, driven as an outside program would.
 
+mod analysts;
 mod budget;
 mod charter;
 mod commands;
