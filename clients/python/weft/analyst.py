@@ -13,7 +13,7 @@ from .frames import overlap_frame
 from .home import Home
 from .patients import Patients
 from .rehearsal import Rehearsal, rehearse
-from .relaying import run_relay
+from .relaying import analyst_home, run_relay
 from .release import Release
 from .sites import Site
 
@@ -44,13 +44,25 @@ def _plan(
     return parsed(patients.call("plan", charter, job, error=wanted, format="json", **options))
 
 
+def _listed(sites: Sequence[str] | None) -> str | None:
+    return sites if sites is None or isinstance(sites, str) else ",".join(map(str, sites))
+
+
 class Consortium:
     """A charter and the way to its sites. No site is contacted until needed, and none stays open after."""
 
-    def __init__(self, charter: Document, sites: Mapping[str, Site], *, max_bytes: int | None = None) -> None:
+    def __init__(
+        self,
+        charter: Document,
+        sites: Mapping[str, Site],
+        *,
+        max_bytes: int | None = None,
+        analyst: Home | File | None = None,
+    ) -> None:
         self.charter = read(charter)
         self.sites = dict(sites)
         self.max_bytes = max_bytes
+        self.analyst = analyst_home(analyst)
 
     def plan(self, study: Document, *, error: Mapping[str, float] | None = None, **assumed: Any) -> Json:
         return _plan(self.charter, study, error, Patients(**assumed), max_bytes=self.max_bytes)
@@ -65,9 +77,17 @@ class Consortium:
 
     def link(self, *, sites: Sequence[str] | None = None, progress: bool = True) -> pd.DataFrame:
         """Links the named sites, or all, unless they are linked already. Returns how many patients each two share."""
-        names = sites if sites is None or isinstance(sites, str) else ",".join(map(str, sites))
-        linked = run_relay("link", self.sites, self.charter, progress=progress, max_bytes=self.max_bytes, sites=names)
+        linked = run_relay("link", self.sites, self.charter, progress=progress, sites=_listed(sites), **self._options())
         return overlap_frame(parsed(linked)["overlaps"])
+
+    def allowance(self, *, sites: Sequence[str] | None = None) -> pd.DataFrame:
+        """What the analyst has spent at each of the named sites, or all, and what is left. Asking is free."""
+        told = run_relay("allowance", self.sites, self.charter, progress=False, sites=_listed(sites), **self._options())
+        frame = pd.DataFrame(parsed(told)["sites"])
+        return frame.astype(dict.fromkeys(frame.columns.drop(["site", "analyst"]), float))
+
+    def _options(self) -> Json:
+        return {"max_bytes": self.max_bytes, "analyst": self.analyst}
 
     def run(self, study: Document, *, out: File | None = None, progress: bool = True) -> Release:
         """Relays the study, and returns its release once that is verified and answers what was asked.
@@ -76,7 +96,7 @@ class Consortium:
         """
         file = None if out is None else absolute(out)
         release = run_relay(
-            "study", self.sites, self.charter, located(study), progress=progress, max_bytes=self.max_bytes, out=file
+            "study", self.sites, self.charter, located(study), progress=progress, out=file, **self._options()
         )
         return Release._verified(self.charter, release)
 
@@ -97,6 +117,11 @@ class Consortium:
         return self.glm(formula, "cox", **options)
 
 
-def connect(charter: Document, sites: Mapping[str, Site], *, max_bytes: int | None = None) -> Consortium:
-    """A site is a `Home` or a `Path`, a shell command, a list of arguments, or a callable from request to response."""
-    return Consortium(charter, sites, max_bytes=max_bytes)
+def connect(
+    charter: Document, sites: Mapping[str, Site], *, max_bytes: int | None = None, analyst: Home | File | None = None
+) -> Consortium:
+    """A site is a `Home` or a `Path`, a shell command, a list of arguments, or a callable from request to response.
+
+    If the charter has analysts, the key in the home `analyst` signs. The default is `$WEFT_ANALYST`, else the default home.
+    """
+    return Consortium(charter, sites, max_bytes=max_bytes, analyst=analyst)

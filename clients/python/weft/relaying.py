@@ -12,6 +12,7 @@ from tqdm.auto import tqdm
 from .channel import Channel, Message, error_of
 from .commands import CommandLine, File, Json
 from .errors import Unreachable, WeftError
+from .home import Home
 from .sites import Exchange, Site, Sites
 
 # From `_follow` to the code that called `run`, `link` or `relay`.
@@ -23,6 +24,13 @@ class OwnParty(Protocol):
 
     def _introduce(self, channel: Channel) -> None: ...
     def _update(self, report: Message) -> None: ...
+
+
+def analyst_home(analyst: Home | File | None) -> File | None:
+    """As the option `analyst` takes it."""
+    if analyst is None:
+        return None
+    return (analyst if isinstance(analyst, Home) else Home(analyst)).path
 
 
 def run_relay(

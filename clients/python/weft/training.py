@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Arrays, decoded, packed
-from .commands import Document, Json, located, parsed
+from .commands import Document, File, Json, located, parsed
 from .errors import BadRequest
-from .relaying import run_relay
+from .home import Home
+from .relaying import analyst_home, run_relay
 from .sites import Site
 
 
@@ -42,16 +43,18 @@ def collect(
     clip: float | None = None,
     reference: Arrays | bytes | None = None,
     max_bytes: int | None = None,
+    analyst: Home | File | None = None,
 ) -> Collected:
     """The noisy mean of the updates whose proofs hold. It holds one message at a time, so they may come from a generator.
 
-    `sites` are as for `connect`, and only the compute pair is called. `model` is a hash or a name of the model that
-    the round starts from. `reference` is for the rules `trust` and `centred_clipping`.
+    `sites` and `analyst` are as for `connect`, and only the compute pair is called. `model` is a hash or a name of the
+    model that the round starts from. `reference` is for the rules `trust` and `centred_clipping`.
     """
     with tempfile.TemporaryDirectory() as folder:
         files = _spool(messages.values() if isinstance(messages, Mapping) else messages, Path(folder))
         documents = [located(charter), located(training), *files]
         options: Json = {"round": round, "model": model, "clip": clip, "reference": packed(reference)}
+        options["analyst"] = analyst_home(analyst)
         done = run_relay("round", sites, *documents, progress=False, max_bytes=max_bytes, **options)
     result = parsed(done)
     return Collected(

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from ..analyst import plan
 from ..arrays import Arrays, packed
-from ..commands import Document, Json, read
+from ..commands import Document, File, Json, read
 from ..errors import BadRequest, NoData
+from ..home import Home
 from ..sites import Site
 from ..training import Collected, collect
 from . import records
@@ -43,8 +44,8 @@ class Private(flower.Strategy):
     For the rule `trust`, `reference` gives the server's own update of a model. For `centred_clipping` it is optional, and
     the default is the last mean.
 
-    `sites` are as for `weft.connect`. Without them, the compute pair must be nodes that run the mod. `receipts` has the
-    pair's receipt of each round so far.
+    `sites` and `analyst` are as for `weft.connect`. Without `sites`, the compute pair must be nodes that run the mod.
+    `receipts` has the pair's receipt of each round so far.
     """
 
     def __init__(
@@ -54,6 +55,8 @@ class Private(flower.Strategy):
         training: Document,
         sites: Mapping[str, Site] | None = None,
         reference: Callable[[ArrayRecord], Arrays] | None = None,
+        *,
+        analyst: Home | File | None = None,
     ) -> None:
         if not isinstance(strategy, flower.FedAvg) or isinstance(strategy, _NEEDING_EACH_UPDATE):
             raise BadRequest(f"{type(strategy).__name__} needs more than a mean; use one such as FedAvg or FedAdam")
@@ -71,6 +74,7 @@ class Private(flower.Strategy):
         self._reference: bytes | None = None
         self._clip: float | None = None
         self._sites = sites
+        self._analyst = analyst
         self._site_nodes: list[int] = []
         self._model = ArrayRecord()
         self._digest = ""
@@ -141,7 +145,9 @@ class Private(flower.Strategy):
             _log.warning("weft: node %s gave no upload: %r", reply.metadata.src_node_id, reply.error.reason)
         uploads = filter(None, (records.unpack(records.UPLOAD, content_of(reply)) for reply in replies))
         setting: Json = {"model": self._digest, "clip": self._clip, "reference": self._reference}
-        collected = collect(self._charter, self._training, round, uploads, self._sites or {}, **setting)
+        collected = collect(
+            self._charter, self._training, round, uploads, self._sites or {}, analyst=self._analyst, **setting
+        )
         for client, reason in collected.reasons.items():
             _log.warning("weft: %s is rejected: %s", client, reason)
         return collected

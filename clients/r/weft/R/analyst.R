@@ -12,16 +12,28 @@ weft_plan <- function(charter, study, max_bytes = NULL, patients = NULL, error =
   with_patients(data, function(input) described("plan", options, files, tables = "margins", input))
 }
 
-weft_link <- function(charter, sites, max_bytes = NULL, progress = interactive(), among = NULL) {
+weft_link <- function(charter, sites, max_bytes = NULL, progress = interactive(), among = NULL, analyst = NULL) {
   charter <- as_file(charter, "charter")
-  options <- list(sites = if (!is.null(among)) paste(among, collapse = ","))
+  options <- c(among_option(among), analyst_option(analyst))
   overlap_frame(from_json(relay("link", sites, max_bytes, progress, options, charter))$overlaps)
 }
 
-weft_run <- function(charter, study, sites, out = NULL, max_bytes = NULL, progress = interactive()) {
+weft_allowance <- function(charter, sites, among = NULL, analyst = NULL) {
+  charter <- as_file(charter, "charter")
+  options <- c(among_option(among), analyst_option(analyst))
+  told <- as_frame(from_json(relay("allowance", sites, max_bytes = NULL, progress = FALSE, options, charter))$sites)
+  figures <- setdiff(names(told), c("site", "analyst"))
+  cbind(told[c("site", "analyst")], lapply(told[figures], as.numeric))
+}
+
+among_option <- function(among) list(sites = if (!is.null(among)) paste(among, collapse = ","))
+
+analyst_option <- function(analyst) list(analyst = if (!is.null(analyst)) as_path(analyst, "analyst"))
+
+weft_run <- function(charter, study, sites, out = NULL, max_bytes = NULL, progress = interactive(), analyst = NULL) {
   charter <- as_file(charter, "charter")
   study <- as_file(study, "study")
-  options <- list(out = if (!is.null(out)) as_path(out, "out"))
+  options <- c(list(out = if (!is.null(out)) as_path(out, "out")), analyst_option(analyst))
   release <- relay("study", sites, max_bytes, progress, options, c(charter, study))
   release <- text_file(release, "release")
   weft_report(charter, release)

@@ -3,9 +3,9 @@
 ratio_terms <- c("odds_ratio", "rate_ratio", "risk_ratio", "hazard_ratio")
 
 weft_glm <- function(formula, family = NULL, charter, sites, ..., among = NULL, out = NULL, max_bytes = NULL,
-                     progress = interactive()) {
+                     progress = interactive(), analyst = NULL) {
   study <- weft_model(formula, family, ..., sites = among)
-  fit <- weft_fit(charter, weft_run(charter, study, sites, out, max_bytes, progress))
+  fit <- weft_fit(charter, weft_run(charter, study, sites, out, max_bytes, progress, analyst))
   fit$formula <- formula
   fit$call <- match.call()
   fit

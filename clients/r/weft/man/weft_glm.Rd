@@ -10,7 +10,8 @@
 }
 \usage{
 weft_glm(formula, family = NULL, charter, sites, \dots, among = NULL,
-         out = NULL, max_bytes = NULL, progress = interactive())
+         out = NULL, max_bytes = NULL, progress = interactive(),
+         analyst = NULL)
 weft_coxph(formula, charter, sites, \dots)
 weft_model(formula, family = NULL, breaks = NULL, bounds = NULL, where = NULL,
            population = NULL, epsilon = NULL, require_overlap = NULL,
@@ -23,7 +24,7 @@ weft_model(formula, family = NULL, breaks = NULL, bounds = NULL, where = NULL,
   \code{"ordinal"}, \code{"multinomial"}, \code{"cox"} or \code{"hazard"}; or \code{gaussian},
   \code{binomial} or \code{poisson} with its default link. For a \code{Surv} outcome the default is \code{"cox"},
   or \code{"hazard"} with \code{breaks}. Otherwise it is \code{"linear"}.}
-\item{charter, out, max_bytes, progress}{As in \code{\link{weft_run}}.}
+\item{charter, out, max_bytes, progress, analyst}{As in \code{\link{weft_run}}.}
 \item{sites}{In \code{weft_glm} and \code{weft_coxph}, the way to each site, as in \code{\link{weft_run}}. In \code{weft_model}, the study's
   field: the names of the sites that take part, pay and sign. They include the compute pair, and default to all.}
 \item{among}{The \code{sites} of \code{weft_model}.}

@@ -8,10 +8,10 @@ suggests that a site loaded the wrong ids.
 }
 \usage{
 weft_link(charter, sites, max_bytes = NULL, progress = interactive(),
-          among = NULL)
+          among = NULL, analyst = NULL)
 }
 \arguments{
-\item{charter, sites, max_bytes, progress}{As in \code{\link{weft_run}}.}
+\item{charter, sites, max_bytes, progress, analyst}{As in \code{\link{weft_run}}.}
 \item{among}{The names of the sites to link, which include the compute pair. The default is all.}
 }
 \value{

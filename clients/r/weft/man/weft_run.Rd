@@ -11,7 +11,7 @@ between the sites, and verifies that all of them signed a release of that study.
 weft_plan(charter, study, max_bytes = NULL, patients = NULL, error = NULL,
           home = NULL, data = NULL, assume = NULL, dates = NULL)
 weft_run(charter, study, sites, out = NULL, max_bytes = NULL,
-         progress = interactive())
+         progress = interactive(), analyst = NULL)
 weft_command(command)
 }
 \arguments{
@@ -27,6 +27,8 @@ weft_command(command)
 \item{error}{A term and its 95\% margin, such as \code{c(n = 10)}, to plan with the least epsilon that reaches it.}
 \item{home}{For a program with \link[=weft_kept]{kept} inputs, the folder of any site that has them.}
 \item{progress}{Whether to show a progress bar.}
+\item{analyst}{Your own home, from \code{\link{weft_init}}, whose key signs if the charter has analysts. The default is
+  \env{WEFT_ANALYST}, else \env{WEFT_HOME}, else the binary's default home.}
 \item{command}{What starts the site's \code{weft step --stream}: one string for the shell, or a program and its
   arguments, which no shell sees. It has no terminal, so ssh must not need to ask for a password.}
 }

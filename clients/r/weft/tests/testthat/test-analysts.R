@@ -1,0 +1,20 @@
+test_that("an analyst signs with their home, and asks what is left", {
+  made <- loaded()
+  home <- tempfile("trials")
+  analysts <- list(trials = list(key = weft_init(home, "trials"), allowance = list(epsilon = 210)))
+  charter <- c(made$charter, list(analysts = analysts))
+  for (site in made$sites) suppressMessages(weft_adopt(site, charter))
+  sites <- list(a = made$sites$a, b = stepper(made$sites$b))
+
+  expect_error(weft_link(charter, sites, analyst = made$sites$a), "no analyst with the key", class = "weft_not_allowed")
+  expect_identical(nrow(weft_link(charter, sites, analyst = home)), 1L)
+  expect_by_g(weft_run(charter, by_g, sites, analyst = home))
+  expect_length(coef(weft_glm(x ~ g, "linear", charter, made$sites, analyst = home)), 2)
+
+  withr::local_envvar(WEFT_ANALYST = home)
+  expect_error(weft_run(charter, c(by_g, epsilon = 6), sites), "allowance of 210", class = "weft_budget_exhausted")
+  told <- weft_allowance(charter, sites)
+  expect_identical(told$site, c("a", "b"))
+  expect_identical(told$left_epsilon, c(5, 5))
+  expect_identical(told$left_delta, c(NA_real_, NA_real_))
+})
