@@ -1,8 +1,10 @@
 //! The command line.
 
+mod allowance;
 pub mod analyst;
 mod anchor;
 mod approve;
+mod askers;
 mod attrition;
 mod capabilities;
 mod concepts;

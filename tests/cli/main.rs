@@ -1,5 +1,6 @@
 //! The binary, driven as an outside program would.
 
+mod analysts;
 #[cfg(unix)]
 mod anchor;
 mod budget;

@@ -7,9 +7,10 @@ use weft_stats::key::{Digest, PublicKey};
 use weft_stats::syntax::{canonical, from_base64, to_base64};
 
 use crate::error::{Result, error, require};
-use crate::home::database::{Database, json};
+use crate::home::database::Database;
 use crate::home::debit::Debit;
 use crate::home::identity::Identity;
+use crate::home::ledger::{DEBITS, read_debit};
 
 const FORMAT: u64 = 1;
 
@@ -47,14 +48,7 @@ fn last_token(database: &Database) -> Result<Digest> {
 impl Record {
     /// Of the home as it is now.
     pub fn of(database: &Database, version: u64) -> Result<Record> {
-        let debits = database.rows("SELECT * FROM debits ORDER BY rowid", [], |row| {
-            Ok(Debit {
-                id: row.get("id")?,
-                cost: json(row, "cost")?,
-                purpose: row.get("purpose")?,
-                signatures: json(row, "signatures")?,
-            })
-        })?;
+        let debits = database.rows(&format!("{DEBITS} ORDER BY debits.rowid"), [], read_debit)?;
         let joined = "SELECT training, round, time FROM joined_rounds";
         let answered = "SELECT training, round FROM answered_rounds";
         let counted = "SELECT training, client, rounds, last FROM counted_rounds";
