@@ -75,6 +75,9 @@ pub struct Cost {
     /// Its noise is within 2^-this of the ideal. A linkage makes no such claim.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub distance_bits: Option<usize>,
+    /// That under which it was agreed. Version 0.1.0 didn't sign it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accounting: Option<Accounting>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -119,6 +122,7 @@ impl Privacy {
         Cost {
             epsilon: self.link_epsilon.clone(),
             delta: Decimal::at_least(&delta, decimal::MAX_PLACES),
+            accounting: Some(self.accounting),
             ..Cost::default()
         }
     }

@@ -1,7 +1,7 @@
 //! What `weft doctor` asks of a home. None of it changes anything.
 
 use serde_json::Value;
-use weft_privacy::accounting::{Cost, Privacy};
+use weft_privacy::accounting::{Balance, Cost, Privacy};
 use weft_stats::charter::Charter;
 
 use super::database::{FORMAT, json};
@@ -65,14 +65,13 @@ impl Checkup<'_> {
 
     /// Whether the totals cover a study at the charter's own ε and δ, whatever its noise.
     pub fn affords_a_study(&self, privacy: &Privacy) -> Result<bool> {
-        let mut costs = Vec::from_iter(self.0.ledger()?.into_iter().map(|entry| entry.cost));
-        costs.push(Cost {
+        let cost = Cost {
             epsilon: privacy.epsilon.clone(),
             delta: privacy.delta.clone(),
             ..Cost::default()
-        });
-        let (_, fits) = privacy.account(&costs);
-        Ok(fits)
+        };
+        let charges = self.0.charges(&self.0.ledger()?)?;
+        Ok(Balance::new(privacy, &charges).after(&[cost]).fits())
     }
 
     /// How far the log's last entry is in the future, or with a minus in the past.

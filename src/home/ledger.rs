@@ -59,18 +59,23 @@ impl Home {
         })
     }
 
-    /// The costs of the ledger's `entries`, each with the accounting under which it was entered. The log has that, also
-    /// for homes of earlier versions. A debit that it doesn't show counts by plain sums.
+    /// The costs of the ledger's `entries`, each with its accounting. For a debit of version 0.1.0 only the log has that,
+    /// and one that it doesn't show counts by plain sums. What costs nothing belongs to no period.
     pub(super) fn charges(&self, entries: &[Entry]) -> Result<Vec<Charge>> {
-        let under_renyi = self.entered_under_renyi()?;
+        let costly = || entries.iter().filter(|it| it.cost != Cost::default());
+        let under_renyi = match costly().all(|it| it.cost.accounting.is_some()) {
+            true => BTreeSet::new(),
+            false => self.entered_under_renyi()?,
+        };
+        let logged = |entry: &Entry| match under_renyi.contains(&to_base64(&entry.id)) {
+            true => Accounting::Renyi,
+            false => Accounting::Basic,
+        };
         let charge = |entry: &Entry| Charge {
             cost: entry.cost.clone(),
-            accounting: match under_renyi.contains(&to_base64(&entry.id)) {
-                true => Accounting::Renyi,
-                false => Accounting::Basic,
-            },
+            accounting: entry.cost.accounting.unwrap_or_else(|| logged(entry)),
         };
-        Ok(entries.iter().map(charge).collect())
+        Ok(costly().map(charge).collect())
     }
 
     /// The debits' ids, as the log writes them.

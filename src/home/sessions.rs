@@ -37,7 +37,7 @@ const UNDEBITED_SIZE_STEP: i64 = 64 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
-    /// Open, with a copy of the snapshot that no debit covers yet.
+    /// Open, and not one of a debit's few attempts, so that anybody who may call could begin many.
     Undebited,
     Open,
     Ended,
@@ -118,18 +118,6 @@ impl Home {
             make_files(&self.folder.join(SESSIONS), &path)
         })?;
         Ok(path)
-    }
-
-    /// Of a session that has taken its turn 0, and has announced this `epoch`.
-    pub fn first_phase(&self, epoch: &Digest) -> Result<Phase> {
-        let has_copy = self
-            .database
-            .exists("SELECT 1 FROM snapshot WHERE epoch = ?", [epoch])?;
-        Ok(if has_copy {
-            Phase::Undebited
-        } else {
-            Phase::Open
-        })
     }
 
     /// Of a session that goes on after a later turn. A debit covers it once it has counted as one of that debit's few

@@ -233,11 +233,6 @@ impl Channels {
         self.peers.iter().map(|peer| peer.hello).collect()
     }
 
-    /// The one that this site announced.
-    pub fn epoch(&self) -> &Digest {
-        &self.own.epoch
-    }
-
     pub fn transcript(&self) -> Option<Digest> {
         let bytes = Vec::from_iter(self.hellos()?.into_iter().flat_map(Hello::to_bytes));
         Some(hash("weft transcript", &[&bytes]))

@@ -210,7 +210,8 @@ impl<'a, J: Job> Turn<'a, J> {
     fn phase(&self, live: &Live) -> Result<Phase> {
         let channels = live.channels();
         match self.request.turn {
-            0 => self.home.first_phase(channels.epoch()),
+            0 if J::ANSWERS_AN_ANALYST => Ok(Phase::Undebited),
+            0 => Ok(Phase::Open),
             _ => self
                 .home
                 .later_phase(J::COMMAND, &self.request.session, channels.transcript()),

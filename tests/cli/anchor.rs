@@ -1,16 +1,12 @@
 //! The anchor, through the script that the manual gives.
 
 // These tests use only a part of it.
-#[allow(dead_code, clippy::duplicate_mod)]
-#[path = "training/federation.rs"]
-mod federation;
-
 use std::process::Command;
 
 use serde_json::{Value, json};
 
 use crate::support::*;
-use federation::{Federation, training};
+use crate::training::federation::{Federation, training};
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/anchor.sh");
 const BEHIND: [&str; 2] = ["corrupt_state", "behind its anchor"];

@@ -4,7 +4,7 @@
 
 mod audit;
 mod documents;
-mod federation;
+pub mod federation;
 mod hostile;
 mod methods;
 mod robust;

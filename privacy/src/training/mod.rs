@@ -53,6 +53,7 @@ impl Price {
         let mut cost = Cost {
             epsilon: epsilon.clone(),
             delta: privacy.delta.clone(),
+            accounting: Some(privacy.accounting),
             ..Cost::default()
         };
         if rate.is_some() {

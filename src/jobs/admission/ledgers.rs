@@ -99,14 +99,14 @@ pub fn catch_up(
     })
 }
 
-/// Those of `shared` that a peer's list of ids lacks.
+/// Those of `shared` that a peer's list of ids lacks. They are oldest first, which keeps the periods of accounting whole.
 fn debits_not_in(list: &[u8], shared: &BTreeSet<Digest>, context: &Context) -> Result<Vec<Debit>> {
     let (ids, []) = list.as_chunks() else {
         return Err(Error::Peer("its list of debits has the wrong length"));
     };
     let theirs = BTreeSet::from_iter(ids.iter().copied());
-    shared
-        .difference(&theirs)
-        .map(|id| Ok(context.home.debit_of(id)?.0))
+    let ids = context.home.ledger()?.into_iter().map(|entry| entry.id);
+    ids.filter(|id| shared.contains(id) && !theirs.contains(id))
+        .map(|id| Ok(context.home.debit_of(&id)?.0))
         .collect()
 }

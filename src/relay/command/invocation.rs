@@ -1,9 +1,11 @@
 //! What starts a site's command.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fmt;
 use std::path::Path;
 use std::process::Command;
+
+use crate::system::command::shell;
 
 pub enum Invocation {
     /// A line for the shell.
@@ -40,25 +42,6 @@ impl Invocation {
             }
         }
     }
-}
-
-#[cfg(not(windows))]
-fn shell(line: &OsStr) -> Command {
-    let mut command = Command::new("sh");
-    command.arg("-c").arg(line);
-    command
-}
-
-/// cmd doesn't undo the usual escapes of an argument. With `/S` it takes all between the outer quotes as it is.
-#[cfg(windows)]
-fn shell(line: &OsStr) -> Command {
-    use std::os::windows::process::CommandExt;
-    let mut quoted = OsString::from("\"");
-    quoted.push(line);
-    quoted.push("\"");
-    let mut command = Command::new("cmd");
-    command.args(["/S", "/C"]).raw_arg(quoted);
-    command
 }
 
 impl fmt::Display for Invocation {

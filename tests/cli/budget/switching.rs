@@ -87,3 +87,26 @@ fn debits_that_a_damaged_log_does_not_show_count_in_full() {
     );
     assert_eq!(sites.spent(), [30.0, 0.0]);
 }
+
+#[test]
+fn a_debit_keeps_its_accounting_when_it_is_taken_over_or_its_log_is_damaged() {
+    let mut sites = two_sites(0..9, 0..9, under("basic"));
+    sites.back_up("a");
+    sites.release(&many_counts(20));
+    sites.restore("a");
+    sites.amend(under("renyi"));
+    sites.release(&many_counts(21));
+    sites.execute(
+        "b",
+        "UPDATE log SET entry = 'damaged' WHERE entry ->> 'event' = 'adopt'",
+    );
+    let [first, second] = ["a", "b"].map(|site| sites.status(site)["budget"].take());
+    assert_eq!(first, second);
+    let home = weft::home::Home::open(sites.path("a").as_ref()).unwrap();
+    let ledger = home.ledger().unwrap();
+    let accountings = ledger.iter().map(|entry| entry.cost.accounting);
+    assert_eq!(
+        json!(Vec::from_iter(accountings)),
+        json!(["basic", "basic", "renyi", "renyi"])
+    );
+}

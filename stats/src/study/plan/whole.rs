@@ -114,6 +114,7 @@ impl Plan {
             delta: study.privacy.delta.clone(),
             rho: is_gaussian.then(|| Decimal::at_least(&self.rho, RHO_PLACES)),
             distance_bits: Some(self.distance_bits),
+            accounting: Some(study.privacy.accounting),
         }
     }
 
