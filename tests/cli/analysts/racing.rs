@@ -7,12 +7,18 @@ use serde_json::{Value, json};
 use super::{Signer, count_at, spent_by, with_analysts};
 use crate::support::*;
 
-const ANALYSTS: [&str; 2] = ["trials", "audit"];
 const ALLOWANCE: f64 = 1.0;
-/// Each analyst asks for all of these at once. Any two fit an allowance, and no three. They are exact as floats.
-const EPSILONS: [f64; 4] = [0.375, 0.40625, 0.4375, 0.46875];
+/// Each analyst asks at once for three studies of their own, and for three that the other asks for too. Any two fit an
+/// allowance, and no three. The epsilons are exact as floats.
+const ASKED: [(&str, [f64; 6]); 2] = [
+    ("trials", [0.375, 0.40625, 0.4375, 0.46875, 0.484375, 0.5]),
+    (
+        "audit",
+        [0.390625, 0.421875, 0.453125, 0.46875, 0.484375, 0.5],
+    ),
+];
 /// For each schedule, what the totals leave beyond the linkage. Under the first only the allowances bind. Under the
-/// last only two of the four studies fit.
+/// last only two studies fit.
 const SHARED: [f64; 3] = [10.0, 1.5, 1.0];
 
 /// A session that takes one site's turn at a time.
@@ -72,8 +78,10 @@ impl Runner {
 
 /// Returns how each session ended at each site.
 fn race(sites: &Sites, schedule: usize) -> Vec<Result<Value, String>> {
-    let of_analyst = |analyst| EPSILONS.map(|epsilon| Runner::new(sites, analyst, epsilon));
-    let mut runners = Vec::from_iter(ANALYSTS.into_iter().flat_map(of_analyst));
+    let of_analyst = |(analyst, epsilons): (_, [f64; 6])| {
+        epsilons.map(|epsilon| Runner::new(sites, analyst, epsilon))
+    };
+    let mut runners = Vec::from_iter(ASKED.into_iter().flat_map(of_analyst));
     let mut ends = Vec::new();
     let mut step = 0;
     while !runners.is_empty() {
@@ -108,6 +116,7 @@ fn payers(sites: &Sites, site: &str) -> BTreeMap<String, (f64, Value)> {
 
 #[test]
 fn racing_analysts_stay_within_their_allowances_and_the_totals() {
+    let mut met_on_a_study = false;
     for (schedule, shared) in SHARED.into_iter().enumerate() {
         let mut sites = with_analysts(json!({"epsilon": ALLOWANCE}));
         sites.amend(json!({"privacy": {"total_epsilon": 50.0 + shared}}));
@@ -115,15 +124,13 @@ fn racing_analysts_stay_within_their_allowances_and_the_totals() {
         let is_for_budget =
             |it: &String| it.starts_with("busy") || it.starts_with("budget_exhausted");
         assert!(refusals.iter().all(is_for_budget), "{refusals:#?}");
-        assert_mentions(
-            &refusals.concat(),
-            &["another analyst has reserved", "reserved the rest"],
-        );
+        assert_mentions(&refusals.concat(), &["reserved the rest"]);
+        met_on_a_study |= refusals.concat().contains("another analyst has reserved");
 
         let paid = payers(&sites, "a");
         assert_eq!(paid, payers(&sites, "b"), "schedule {schedule}");
         let mut together = 0.0;
-        for analyst in ANALYSTS {
+        for (analyst, _) in ASKED {
             let own = paid.values().filter(|(_, payer)| payer == analyst);
             let spent: f64 = own.map(|(epsilon, _)| epsilon).sum();
             assert!(spent <= ALLOWANCE, "schedule {schedule}: {paid:?}");
@@ -134,6 +141,7 @@ fn racing_analysts_stay_within_their_allowances_and_the_totals() {
         assert_eq!(sites.spent(), [50.0 + together; 2]);
         assert!(!paid.is_empty(), "schedule {schedule}: {refusals:#?}");
     }
+    assert!(met_on_a_study);
 }
 
 #[test]
