@@ -17,12 +17,18 @@ def pin(folder, epsilon):
     return home, {"trials": {"key": home.init("trials"), "allowance": {"epsilon": epsilon}}}
 
 
-def test_an_analyst_signs_with_their_home_and_asks_what_is_left(fresh, tmp_path, monkeypatch):
+@pytest.fixture
+def pinned(fresh, tmp_path):
     charter, homes = fresh
     analyst, pins = pin(tmp_path, 110)
     charter |= {"analysts": pins}
     for home in homes.values():
         home.adopt(charter)
+    return charter, homes, analyst
+
+
+def test_an_analyst_signs_with_their_home_and_asks_what_is_left(pinned, monkeypatch):
+    charter, homes, analyst = pinned
     with pytest.raises(weft.NotAllowed, match="no analyst with the key"):
         weft.connect(charter, homes, analyst=homes["clinic"]).link(progress=False)
 
@@ -38,12 +44,8 @@ def test_an_analyst_signs_with_their_home_and_asks_what_is_left(fresh, tmp_path,
     assert np.isnan(told["left_delta"]).all()
 
 
-def test_a_signed_run_goes_on_where_it_broke_off(fresh, tmp_path, capsys):
-    charter, homes = fresh
-    analyst, pins = pin(tmp_path, 105)
-    charter |= {"analysts": pins}
-    for home in homes.values():
-        home.adopt(charter)
+def test_a_signed_run_goes_on_where_it_broke_off(pinned, capsys):
+    charter, homes, analyst = pinned
 
     def breaking(request):
         if json.loads(request)["turn"] == 4:
