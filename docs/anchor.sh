@@ -6,7 +6,10 @@ read -r verb version
 
 case $verb in
 get)
-    last=$(ls | grep -x '[0-9][0-9]*' | sort -n | tail -n 1)
+    names=$(ls)
+    # A record that a dying `put` linked may not be on disk yet.
+    sync .
+    last=$(printf '%s\n' "$names" | grep -x '[0-9][0-9]*' | sort -n | tail -n 1)
     [ -z "$last" ] || cat "$last"
     ;;
 put)

@@ -174,14 +174,11 @@ fn back_up(folder: &Path, file: &Path, keys: &[String]) -> Result<()> {
 fn restore(folder: &Path, file: &Path, identity: Option<&Path>) -> Result<()> {
     let identities = identity.map(Identities::read).transpose()?;
     let home = Home::restore(folder, file, identities.as_ref())?;
-    // A backup may not be trusted yet, so its command is shown and not run.
     let catching_up = match home.anchor_command()? {
-        Some(command) => format!(
-            "Before that, take over what it has spent since the backup with `weft anchor --catch-up`, which runs {command:?}."
-        ),
-        None => {
-            "Its next study takes over from its peers what it has spent since the backup.".into()
+        Some(_) => {
+            "Before that, name its anchor again with `weft anchor --set`, which takes over what it has spent since the backup."
         }
+        None => "Its next study takes over from its peers what it has spent since the backup.",
     };
     print_line(&format!(
         "Restored {}, paused. Check `weft status`, adopt any newer charter, and run `weft resume`.\n{catching_up}",

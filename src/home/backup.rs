@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde_json::json;
 
+use super::anchor;
 use super::database::{Database, FORMAT};
 use super::folder::{self, DATABASE, JOURNAL, SESSIONS};
 use super::handle::Home;
@@ -99,6 +100,7 @@ impl Home {
     fn prepare_copy(folder: &Path, draft: &Draft) -> Result<()> {
         let home = Home::new(folder, Database::open(draft.path())?)?;
         home.migrate()?;
+        anchor::forget_command(&home.database)?;
         home.check_whole()?;
         home.database
             .batch("DELETE FROM sessions; DELETE FROM reservations")?;

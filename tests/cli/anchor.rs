@@ -1,6 +1,5 @@
 //! The anchor, through the script that the manual gives.
 
-// These tests use only a part of it.
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -64,23 +63,29 @@ fn sites() -> Sites {
 #[test]
 fn restoring_every_site_at_once_forgets_nothing() {
     let sites = sites();
-    for site in ["a", "b"] {
-        anchor(&sites, site);
+    let commands = ["a", "b"].map(|site| {
+        let command = anchor(&sites, site);
         sites.back_up(site);
-    }
+        (site, command)
+    });
     let release = sites.release(&study(1.0));
     sites.release(&study(0.9));
     let spent = sites.spent();
-    for site in ["a", "b"] {
+    for (site, command) in commands {
         assert_mentions(&finding(&sites, site), &["\"ok\"", "up to date"]);
         std::fs::remove_dir_all(sites.path(site)).unwrap();
         let said = sites.run(site, &["restore", &sites.backup_path(site)]);
-        assert_mentions(&said.unwrap(), &["anchor.sh", "--catch-up"]);
-        refused(sites.run(site, &["resume"]), &BEHIND);
-        refused(sites.run(site, &["anchor", "--remove"]), &BEHIND);
-        refused(sites.run(site, &["anchor", "--remove", "--lost"]), &BEHIND);
-        assert_mentions(&finding(&sites, site), &["problem", "--catch-up"]);
-        assert_mentions(&catch_up(&sites, site), &["taken over: 3"]);
+        assert_mentions(&said.unwrap(), &["--set"]);
+        for args in [
+            &["resume"][..],
+            &["anchor", "--remove"],
+            &["anchor", "--catch-up"],
+        ] {
+            refused(sites.run(site, args), &["waits for its anchor"]);
+        }
+        assert_mentions(&finding(&sites, site), &["problem", "--set"]);
+        let said = sites.run(site, &["anchor", "--set", &command]);
+        assert_mentions(&said.unwrap(), &["taken over: 3"]);
         assert_mentions(&catch_up(&sites, site), &["lost nothing"]);
         sites.run(site, &["resume"]).unwrap();
     }
@@ -103,6 +108,9 @@ fn a_rollback_of_the_files_is_caught_before_any_site_pays() {
     rollbacks.iter().for_each(|roll_back| roll_back());
     refused(sites.study(&study(0.8)), &BEHIND);
     assert_eq!(sites.spent(), before);
+    refused(sites.run("b", &["anchor", "--remove"]), &BEHIND);
+    refused(sites.run("b", &["anchor", "--remove", "--lost"]), &BEHIND);
+    assert_mentions(&finding(&sites, "b"), &["problem", "--catch-up"]);
 
     catch_up(&sites, "b");
     refused(sites.study(&study(0.8)), &["budget_exhausted"]);
@@ -289,4 +297,61 @@ fn the_script_takes_only_whole_records_and_each_version_once() {
         ask(request).unwrap_err();
     }
     assert_eq!(ask("get\n").unwrap(), "tenth\n");
+}
+
+#[test]
+fn a_backup_can_make_weft_run_no_command() {
+    let sites = Sites::new(&[1, 1], json!({}));
+    let ran = sites.path("ran");
+    let planted = format!("INSERT INTO anchor VALUES ('touch {ran}', 1)");
+    let trigger =
+        format!(r#"CREATE TRIGGER "a "" name" AFTER UPDATE ON state BEGIN {planted}; END"#);
+    for (site, change) in [("a", &planted), ("b", &trigger)] {
+        sites.back_up(site);
+        let backup = rusqlite::Connection::open(sites.backup_path(site)).unwrap();
+        backup.execute_batch(change).unwrap();
+        std::fs::remove_dir_all(sites.path(site)).unwrap();
+        sites
+            .run(site, &["restore", &sites.backup_path(site)])
+            .unwrap();
+        assert_eq!(sites.run(site, &["resume"]).is_ok(), site == "b");
+        finding(&sites, site);
+    }
+    assert!(!std::fs::exists(ran).unwrap());
+}
+
+#[test]
+fn an_anchor_that_was_given_up_confirms_no_rollback() {
+    let sites = sites();
+    anchor(&sites, "a");
+    let roll_back = rollback(&sites, "a");
+    sites.run("a", &["anchor", "--remove"]).unwrap();
+    roll_back();
+    refused(sites.study(&study(1.0)), &["was given up"]);
+    refused(sites.run("a", &["anchor", "--catch-up"]), &["was given up"]);
+    sites.run("a", &["anchor", "--remove", "--lost"]).unwrap();
+    sites.release(&study(1.0));
+}
+
+#[test]
+fn a_backup_with_a_disguised_trigger_is_refused() {
+    let sites = Sites::new(&[1, 1], json!({}));
+    sites.back_up("a");
+    let plant = "CREATE TRIGGER planted AFTER UPDATE ON state BEGIN INSERT INTO anchor VALUES ('true', 1); END;
+                 PRAGMA writable_schema = ON";
+    for disguise in [
+        "type = 'TRIGGER'",
+        "type = type || char(0) || 'x'",
+        "name = name || char(0) || 'x'",
+        "type = 'table'",
+        "type = 'index'",
+    ] {
+        let file = sites.write("disguised", std::fs::read(sites.backup_path("a")).unwrap());
+        let change = format!("{plant}; UPDATE sqlite_schema SET {disguise} WHERE name = 'planted'");
+        rusqlite::Connection::open(&file)
+            .unwrap()
+            .execute_batch(&change)
+            .unwrap();
+        refused(sites.run("new", &["restore", &file]), &["corrupt_state"]);
+    }
 }

@@ -66,6 +66,10 @@ impl Home {
                 NotAllowed,
                 "that anchor holds no record of this home; to start a new one, first run `weft anchor --remove`"
             );
+            // A home that has no anchor may take up an old one again.
+            if let Some((record, _)) = held.as_ref().zip(self.store()?) {
+                record.check_is_not_retired()?;
+            }
             let caught_up = match &held {
                 Some(record) if !record.is_known_to(database)? => Some(self.catch_up(record)?),
                 _ => None,
@@ -100,7 +104,8 @@ impl Home {
                 .ok_or_else(|| error!(BadRequest, "the home has no anchor"))?;
             match store.get() {
                 Ok(None) | Err(_) if is_lost => {}
-                _ => drop(store.confirm()?),
+                Ok(Some(record)) if is_lost && record.is_retired => {}
+                _ => store.retire(&store.confirm()?)?,
             }
             self.database.batch("DELETE FROM anchor")?;
             self.record("unanchor", json!({"lost": is_lost}))

@@ -8,9 +8,11 @@
 mod custodian;
 mod guard;
 mod record;
+mod restored;
 mod store;
 
 pub use custodian::{CaughtUp, Standing};
 pub(super) use guard::guarded;
+pub(super) use restored::forget_command;
 
 pub(super) const TABLES: &str = include_str!("tables.sql");

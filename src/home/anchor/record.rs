@@ -20,6 +20,8 @@ pub struct Record {
     pub version: u64,
     /// Of the last change.
     pub token: Digest,
+    /// The home has given this anchor up.
+    pub is_retired: bool,
     pub debits: Vec<Debit>,
     /// A training, a round that this client joined, and when.
     joined: Vec<(Digest, i64, i64)>,
@@ -55,6 +57,7 @@ impl Record {
         Ok(Record {
             version,
             token: last_token(database)?,
+            is_retired: false,
             debits,
             joined: database.rows(joined, [], |row| row.try_into())?,
             answered: database.rows(answered, [], |row| row.try_into())?,
@@ -90,6 +93,16 @@ impl Record {
             "the anchor's record was changed, or is another site's"
         );
         serde_json::from_str(content).map_err(unreadable)
+    }
+
+    pub fn check_is_not_retired(&self) -> Result<()> {
+        require!(
+            !self.is_retired,
+            CorruptState,
+            "this anchor was given up, so the home has been rolled back; its custodian names the later one with \
+             `weft anchor --set`, or if there is none runs `weft anchor --remove --lost`"
+        );
+        Ok(())
     }
 
     /// Whether the home has been in this record's state, and has lost no debit since.

@@ -54,6 +54,7 @@ impl<'a> Store<'a> {
         let record = self
             .get()?
             .ok_or_else(|| error!(CorruptState, "the anchor has lost its record of this home"))?;
+        record.check_is_not_retired()?;
         require!(
             record.is_known_to(self.database)?,
             CorruptState,
@@ -65,11 +66,28 @@ impl<'a> Store<'a> {
 
     /// Stores the home's state. The command refuses a version that it has had, so of two copies of a home one fails.
     pub fn put(&self, version: u64) -> Result<()> {
-        let line = Record::of(self.database, version)?.line(&read_identity(self.database)?);
-        self.ask(format!("put {version}\n{line}")).map(drop)
+        self.put_record(&Record::of(self.database, version)?)
+    }
+
+    /// Or it would go on confirming a home that is rolled back to now, whatever that has spent since.
+    pub fn retire(&self, last: &Record) -> Result<()> {
+        let mut record = Record::of(self.database, last.version + 1)?;
+        record.is_retired = true;
+        self.put_record(&record)
+    }
+
+    fn put_record(&self, record: &Record) -> Result<()> {
+        let line = record.line(&read_identity(self.database)?);
+        self.ask(format!("put {}\n{line}", record.version))
+            .map(drop)
     }
 
     fn ask(&self, request: String) -> Result<Vec<u8>> {
+        require!(
+            !self.command.is_empty(),
+            NotAllowed,
+            "the home was restored, and waits for its anchor; its custodian names that again with `weft anchor --set`"
+        );
         command::run(&self.command, request.into(), LIMITS).map_err(|failure| {
             let detail = match self.audience {
                 Audience::Custodian if failure.stderr.is_empty() => String::new(),

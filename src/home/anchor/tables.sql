@@ -1,8 +1,9 @@
--- One row if the home has an anchor. It is `due` until the anchor is known to hold the last change.
+-- One row if the home has an anchor. It is `due` until the anchor is known to hold the last change. After a restore
+-- the command is empty.
 CREATE TABLE anchor (command TEXT NOT NULL, due INTEGER NOT NULL);
 
 -- A random token for each change that must never be undone, the last with the highest rowid.
-CREATE TABLE changes (token BLOB PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS changes (token BLOB PRIMARY KEY);
 CREATE TRIGGER changed AFTER INSERT ON changes BEGIN UPDATE anchor SET due = 1; END;
 
 CREATE TRIGGER debited AFTER INSERT ON debits

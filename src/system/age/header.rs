@@ -72,6 +72,7 @@ fn split(file: &mut impl BufRead) -> Result<(String, [u8; 32])> {
         let line = str::from_utf8(&line)
             .ok()
             .and_then(|line| line.strip_suffix('\n'))
+            .filter(|line| !line.contains('\r'))
             .ok_or_else(|| damaged("header"))?;
         match line.split_once(' ') {
             Some((LAST_LINE, mac)) => return Ok((stanzas, decode(mac)?)),

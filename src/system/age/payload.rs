@@ -33,6 +33,8 @@ pub fn decrypt(file_key: &FileKey, mut payload: impl Read, mut out: impl Write) 
     for_each_chunk(payload, CHUNK_BYTES + TAG_BYTES, |nonce, mut chunk| {
         let (content, tag) = chunk
             .split_last_chunk_mut::<TAG_BYTES>()
+            // Only an empty file ends in an empty chunk.
+            .filter(|(content, _)| !content.is_empty() || nonce == self::nonce(0, true))
             .ok_or_else(|| damaged("content"))?;
         cipher
             .decrypt_in_place_detached(&nonce, &[], content, &Tag::from(*tag))
