@@ -25,13 +25,15 @@ def test_an_anchor_stops_a_restored_home_until_it_has_caught_up(fresh, tmp_path)
     home, restored = homes["clinic"], weft.Home(tmp_path / "restored")
     folder = tmp_path / "anchor"
     folder.mkdir()
-    home.anchor(shlex.join(["sh", str(ROOT / "docs/anchor.sh"), str(folder)]))
+    command = shlex.join(["sh", str(ROOT / "docs/anchor.sh"), str(folder)])
+    home.anchor(command)
     home.backup(tmp_path / "backup.db")
     count(charter, homes)
     restored.restore(tmp_path / "backup.db")
-    with pytest.raises(weft.WeftError, match="behind its anchor"):
+    with pytest.raises(weft.WeftError, match="waits for its anchor"):
         restored.resume()
-    assert "has caught up" in restored.anchor(catch_up=True)
+    assert "has caught up" in restored.anchor(command)
+    assert "lost nothing" in restored.anchor(catch_up=True)
     assert restored.status()["budget"] == home.status()["budget"]
     shutil.rmtree(folder)
     with pytest.raises(weft.WeftError, match="command failed"):
