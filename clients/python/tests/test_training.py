@@ -75,7 +75,7 @@ def test_the_price_is_between_the_bounds_of_dp_accounting(federation, epsilon, r
 def test_the_manuals_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text, names = (ROOT / "docs/training.md").read_text(encoding="utf-8"), {}
-    for block in re.findall(r"```python\n(.*?)```", text[: text.index("## Flower")], re.DOTALL):
+    for block in re.findall(r"```python\n(.*?)```", text[: text.index("## The charter")], re.DOTALL):
         exec(block, names)  # noqa: S102
     assert len(names["result"].accepted) == 5
     assert names["homes"]["clinic"].status()["trainings"][0]["last_round"] == 2
