@@ -4,6 +4,8 @@
 //! by c puts ⟨c, g⟩ in the place of each group, and leaves a sum of squares of cᵀGc. If G is false, so is that claim,
 //! for all but 2 in p⁴ of the c.
 
+use std::iter::once;
+
 use weft_protocols::simd::vectorised;
 
 use crate::extension::{Extended, Products, ZERO};
@@ -11,10 +13,14 @@ use crate::field::Field;
 
 /// A larger one costs the prover more products, and a smaller one more rounds.
 pub const FOLD: usize = 8;
+/// Two folds leave one number of a block of so many.
+pub const BLOCK: usize = FOLD * FOLD;
 /// A Gram matrix is given by its lower triangle, row by row.
 pub const ENTRIES: usize = FOLD * (FOLD + 1) / 2;
 /// They stay in the processor's first cache while each entry is summed.
 const GROUPS_AT_ONCE: usize = 128;
+
+type Square = [[i64; FOLD]; FOLD];
 
 fn entries() -> impl Iterator<Item = (usize, usize)> {
     (0..FOLD).flat_map(|row| (0..=row).map(move |column| (row, column)))
@@ -32,29 +38,69 @@ fn for_each_group<T: Copy + Default>(vector: &[T], mut take: impl FnMut(&[T; FOL
     }
 }
 
-/// Within the ball no entry exceeds B, and outside it the proof is to fail anyway.
+/// Σ g·hᵀ over pairs of groups. Within the ball no entry exceeds B, and outside it the proof is to fail anyway.
+#[inline(always)]
+fn add_products<'a>(sums: &mut Square, pairs: impl Iterator<Item = [&'a [i32; FOLD]; 2]> + Clone) {
+    // Half of the rows at a time fit the processor's registers.
+    for (half, sums) in sums
+        .as_chunks_mut::<{ FOLD / 2 }>()
+        .0
+        .iter_mut()
+        .enumerate()
+    {
+        let mut rows = *sums;
+        for [left, right] in pairs.clone() {
+            for (row, &value) in rows.iter_mut().zip(&left[half * FOLD / 2..]) {
+                for (entry, &other) in row.iter_mut().zip(right) {
+                    *entry = entry.wrapping_add(i64::from(value) * i64::from(other));
+                }
+            }
+        }
+        *sums = rows;
+    }
+}
+
+fn residue(field: Field, entry: i64) -> u64 {
+    entry.rem_euclid(field.modulus() as i64) as u64
+}
+
 pub fn of_integers(field: Field, vector: &[i32]) -> Vec<u64> {
-    let mut gram = [[0_i64; FOLD]; FOLD];
+    let (groups, rest) = vector.as_chunks();
+    let mut gram = Square::default();
+    vectorised(
+        #[inline(always)]
+        || add_products(&mut gram, groups.iter().map(|group| [group, group])),
+    );
+    for_each_group(rest, |last| add_products(&mut gram, once([last, last])));
+    entries()
+        .map(|(row, column)| residue(field, gram[row][column]))
+        .collect()
+}
+
+/// That of whole blocks of integers once they are folded by c. Each entry is cᵀSc for a square S of sums of products of
+/// integers, which cost far less than products in the extension.
+pub fn of_folded_blocks(field: Field, blocks: &[i32], c: &[Extended]) -> Vec<Extended> {
+    let (blocks, _) = blocks.as_chunks::<FOLD>().0.as_chunks::<FOLD>();
+    let mut squares = [Square::default(); ENTRIES];
     vectorised(
         #[inline(always)]
         || {
-            for_each_group(
-                vector,
-                #[inline(always)]
-                |group| {
-                    for (row, &value) in gram.iter_mut().zip(group) {
-                        for (entry, &other) in row.iter_mut().zip(group) {
-                            *entry = entry.wrapping_add(i64::from(value) * i64::from(other));
-                        }
-                    }
-                },
-            );
+            for part in blocks.chunks(GROUPS_AT_ONCE) {
+                for (square, (row, column)) in squares.iter_mut().zip(entries()) {
+                    add_products(
+                        square,
+                        part.iter().map(|block| [&block[row], &block[column]]),
+                    );
+                }
+            }
         },
     );
-    let residue = |entry: i64| entry.rem_euclid(field.modulus() as i64) as u64;
-    entries()
-        .map(|(row, column)| residue(gram[row][column]))
-        .collect()
+    let weights = both_folds(field, c, c);
+    let entry = |square: &Square| {
+        let residues = square.as_flattened().iter().map(|&it| residue(field, it));
+        weighted_sum(field, &weights, &Vec::from_iter(residues))
+    };
+    squares.iter().map(entry).collect()
 }
 
 pub fn of_extended(field: Field, vector: &[Extended]) -> Vec<Extended> {
@@ -93,8 +139,20 @@ pub fn fold_chunk(field: Field, chunk: &[u64], c: &[Extended], folded: &mut Vec<
     for_each_group(chunk, |group| folded.push(weighted_sum(field, c, group)));
 }
 
+/// Appends the folding of each whole block of a chunk by [`both_folds`]. Returns what is left over.
+pub fn fold_blocks<'a>(
+    field: Field,
+    chunk: &'a [u64],
+    both: &[Extended],
+    folded: &mut Vec<Extended>,
+) -> &'a [u64] {
+    let (blocks, rest) = chunk.as_chunks::<BLOCK>();
+    folded.extend(blocks.iter().map(|block| weighted_sum(field, both, block)));
+    rest
+}
+
 #[inline(always)]
-pub fn weighted_sum(field: Field, weights: &[Extended], elements: &[u64]) -> Extended {
+fn weighted_sum(field: Field, weights: &[Extended], elements: &[u64]) -> Extended {
     let mut sum = Products::default();
     for (weight, &element) in weights.iter().zip(elements) {
         sum.add_multiple(weight, element);
@@ -102,7 +160,7 @@ pub fn weighted_sum(field: Field, weights: &[Extended], elements: &[u64]) -> Ext
     sum.reduced(field)
 }
 
-/// The weights that fold a group of groups by `first` and then by `second`, at once.
+/// The weights that fold a block by `first` and then by `second`, at once.
 pub fn both_folds(field: Field, first: &[Extended], second: &[Extended]) -> Vec<Extended> {
     let times_first = |&outer| first.iter().map(move |&inner| field.times(outer, inner));
     second.iter().flat_map(times_first).collect()

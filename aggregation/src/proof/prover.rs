@@ -41,6 +41,13 @@ pub fn prove(
     prover.upload
 }
 
+/// The vector that the folds start from: the update's whole blocks folded by `c`, which are never written out, and then
+/// `rest`.
+struct Folded {
+    c: Vec<Extended>,
+    rest: Vec<Extended>,
+}
+
 struct Prover<'a> {
     ball: &'a Ball,
     field: Field,
@@ -80,12 +87,11 @@ impl<'a> Prover<'a> {
         projections.finish()
     }
 
-    /// Returns the vector that the folds start from.
     fn share_ranges(
         &mut self,
         projections: &[u64],
         spell: impl Fn(Spelling, u64) -> Vec<u64>,
-    ) -> Vec<Extended> {
+    ) -> Folded {
         let Prover { ball, field, .. } = *self;
         let gram = gram::of_integers(field, self.update);
         let numbers = ball
@@ -96,21 +102,39 @@ impl<'a> Prover<'a> {
 
         let challenge = self.end_section();
         let c = fold_weights(field, &challenge);
-        let mut folded = Vec::with_capacity(ball.folded_length());
-        for chunk in ball.chunks() {
-            gram::fold_chunk(field, &self.elements(chunk), &c, &mut folded);
-        }
-        folded.extend(weighted_bits(field, &bit_weights(ball, &challenge), &bits));
-        folded
+        let mut rest = Vec::new();
+        gram::fold_chunk(
+            field,
+            &self.elements(self.in_blocks()..ball.length),
+            &c,
+            &mut rest,
+        );
+        rest.extend(weighted_bits(field, &bit_weights(ball, &challenge), &bits));
+        Folded { c, rest }
     }
 
     /// Returns y.
     fn share_folds(
         &mut self,
-        mut vector: Vec<Extended>,
+        Folded { c, rest }: Folded,
         mut gram_of: impl FnMut(Field, &[Extended]) -> Vec<Extended>,
     ) -> Extended {
         let field = self.field;
+        let of_blocks = gram::of_folded_blocks(field, &self.update[..self.in_blocks()], &c);
+        let parts = of_blocks.into_iter().zip(gram_of(field, &rest));
+        self.share(
+            parts
+                .flat_map(|(left, right)| field.plus(left, right))
+                .collect(),
+        );
+        let next_c = fold_weights(field, &self.end_section());
+        let both = gram::both_folds(field, &c, &next_c);
+        let mut vector = Vec::new();
+        for chunk in self.ball.chunks() {
+            gram::fold_blocks(field, &self.elements(chunk), &both, &mut vector);
+        }
+        vector.extend(gram::fold(field, &rest, &next_c));
+
         while vector.len() > 1 {
             self.share(gram_of(field, &vector).into_flattened());
             vector = gram::fold(field, &vector, &fold_weights(field, &self.end_section()));
@@ -123,6 +147,11 @@ impl<'a> Prover<'a> {
         let r = Stream::new(blinding, "blinding", 0).extended(field, 1)[0];
         self.share([r, field.times(y, r), field.times(r, r)].concat());
         self.end_section();
+    }
+
+    /// How many coordinates are in whole blocks.
+    fn in_blocks(&self) -> usize {
+        self.ball.length - self.ball.length % gram::BLOCK
     }
 
     fn elements(&self, chunk: Range<usize>) -> Vec<u64> {

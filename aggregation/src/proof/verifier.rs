@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use weft_protocols::random::Seed;
 
-use super::gram::{self, ENTRIES, FOLD};
+use super::gram::{self, ENTRIES};
 use super::layout::sections;
 use super::projections::Projections;
 use super::range::Spelling;
@@ -97,7 +97,7 @@ struct Verifier<'a> {
 }
 
 impl<'a> Verifier<'a> {
-    /// Unlike the prover it knows both challenges, so it folds the update twice in one pass.
+    /// It folds the update twice in one pass.
     fn after_first_fold(
         ball: &Ball,
         share: Share<'a>,
@@ -111,8 +111,7 @@ impl<'a> Verifier<'a> {
         for chunk in ball.chunks() {
             let elements = share.elements(field, chunk);
             // Only the last chunk has a rest.
-            let (blocks, rest) = elements.as_chunks::<{ FOLD * FOLD }>();
-            folded_twice.extend(blocks.iter().map(|it| gram::weighted_sum(field, &both, it)));
+            let rest = gram::fold_blocks(field, &elements, &both, &mut folded_twice);
             gram::fold_chunk(field, rest, &c, &mut folded_once);
             projections.add(elements);
         }
