@@ -7,6 +7,7 @@ use std::path::Path;
 use serde_json::json;
 
 use super::anchor;
+use super::checkup::Checkup;
 use super::database::{Database, FORMAT};
 use super::folder::{self, DATABASE, JOURNAL, SESSIONS};
 use super::handle::Home;
@@ -115,14 +116,12 @@ impl Home {
             CorruptState,
             "the database is damaged: {verdict}"
         );
-        self.database.consistently(|| self.checked_log())?;
+        Checkup(self).log()?;
         if self.database.format()? != FORMAT {
             // The other tables of an earlier format can be read only once it is migrated, as a restore does.
             return Ok(());
         }
-        for entry in self.ledger()? {
-            self.debit_of(&entry.id)?;
-        }
+        Checkup(self).ledger()?;
         if let Some((charter, info)) = self.adopted()?.zip(self.snapshot_info()?)
             && info.fits(&charter, &self.identity.name)
         {

@@ -1,4 +1,4 @@
-//! What `weft doctor` asks of a home. None of it changes anything.
+//! What `weft doctor` asks of a home, and a backup in part. None of it changes anything.
 
 use serde_json::Value;
 use weft_privacy::accounting::{Balance, Cost, Privacy};

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use super::anchor;
 use crate::error::Result;
 
-/// Of the tables in schema.sql and anchor/tables.sql.
+/// Of the tables in schema.sql, rounds.sql and anchor/tables.sql.
 pub const FORMAT: i64 = 2;
 /// How long a command waits for another one's transaction before it answers `busy`.
 pub const BUSY_TIMEOUT: Duration = Duration::from_secs(30);

@@ -6,10 +6,10 @@ use weft_stats::key::Digest;
 use weft_stats::study::Subject;
 use zeroize::Zeroizing;
 
-use super::anchor;
 use super::database::FORMAT;
 use super::handle::Home;
 use super::snapshot::SnapshotInfo;
+use super::{anchor, rounds};
 use crate::error::Result;
 use crate::ingest::Snapshot;
 
@@ -48,14 +48,6 @@ CREATE TABLE kept (
     bytes INTEGER NOT NULL, time INTEGER NOT NULL
 );
 CREATE TABLE kept_pieces (name TEXT NOT NULL, piece INTEGER NOT NULL, data BLOB NOT NULL, PRIMARY KEY (name, piece));
-CREATE TABLE joined_rounds (training BLOB NOT NULL, round INTEGER NOT NULL, time INTEGER NOT NULL, PRIMARY KEY (training, round));
-CREATE TABLE residuals (training BLOB NOT NULL, round INTEGER NOT NULL, data BLOB NOT NULL, PRIMARY KEY (training, round));
-CREATE TABLE asked_rounds (training BLOB PRIMARY KEY, request BLOB NOT NULL, time INTEGER NOT NULL);
-CREATE TABLE counted_rounds (
-    training BLOB NOT NULL, client TEXT NOT NULL, rounds INTEGER NOT NULL, last INTEGER NOT NULL, PRIMARY KEY (training, client)
-);
-CREATE TABLE calibrations (training BLOB PRIMARY KEY, rho TEXT NOT NULL, checksum BLOB NOT NULL);
-CREATE TABLE answered_rounds (training BLOB PRIMARY KEY, round INTEGER NOT NULL, list BLOB NOT NULL, secret BLOB NOT NULL);
 DROP TABLE reservations;
 CREATE TABLE reservations (id BLOB NOT NULL, cost TEXT NOT NULL, session TEXT NOT NULL, expires INTEGER NOT NULL, analyst TEXT NOT NULL);
 CREATE TABLE payers (id BLOB PRIMARY KEY, analyst TEXT NOT NULL);
@@ -90,6 +82,7 @@ impl Home {
         self.index_releases()?;
         self.database
             .batch("DROP TABLE old_snapshot; DROP TABLE old_parts; DROP TABLE old_releases")?;
+        self.database.batch(rounds::TABLES)?;
         self.database.batch(anchor::TABLES)?;
         self.database.set_format(2)
     }

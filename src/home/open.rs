@@ -6,11 +6,11 @@ use serde_json::json;
 use weft_stats::key::check_name;
 use zeroize::Zeroizing;
 
-use super::anchor;
 use super::database::{Database, FORMAT};
 use super::folder::{self, DATABASE, SESSIONS};
 use super::handle::Home;
 use super::identity::Identity;
+use super::{anchor, rounds};
 use crate::error::{Result, error, require};
 use crate::system::files::Draft;
 use crate::system::random::fresh;
@@ -48,6 +48,7 @@ impl Home {
         let database = Database::open(draft.path())?;
         database.batch("BEGIN")?;
         database.batch(SCHEMA)?;
+        database.batch(rounds::TABLES)?;
         database.batch(anchor::TABLES)?;
         database.set_format(FORMAT)?;
         database.execute(

@@ -15,6 +15,9 @@ use crate::error::{Result, require};
 use crate::system::clock::now;
 use crate::system::random::fresh;
 
+/// A client's too.
+pub(super) const TABLES: &str = include_str!("rounds.sql");
+
 /// How far a client's clock may be ahead of a site's.
 const SKEW_SECONDS: i64 = 60;
 

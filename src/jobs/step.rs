@@ -41,7 +41,6 @@ impl Job for StepJob {
     /// The largest inbox, and room for a writer that indents it.
     const MAX_REQUEST_BYTES: usize = 80 << 20;
     const PUBLIC_ERRORS: bool = true;
-    const ANSWERS_AN_ANALYST: bool = true;
     const SERVES_ANALYSTS: bool = true;
 
     fn start(start: Start) -> Result<Started<Self>> {

@@ -24,9 +24,8 @@ pub trait Job: Serialize + DeserializeOwned {
     const MAX_REQUEST_BYTES: usize = MAX_REQUEST_BYTES;
     /// Whether the log may have its errors' messages. Those of a job with a private input may quote it.
     const PUBLIC_ERRORS: bool = false;
-    /// Whether it is begun by somebody other than the site, so that its sessions may hold little until they are paid for.
-    const ANSWERS_AN_ANALYST: bool = false;
-    /// Whether a charter with analysts needs one of them to sign each request.
+    /// Whether an analyst begins it, and not the site. A charter with analysts then needs one of them to sign each
+    /// request, and its sessions may hold little until they are paid for.
     const SERVES_ANALYSTS: bool = false;
 
     /// Checks the job and the input, and stores all that the session will need of this site's data.

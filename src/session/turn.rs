@@ -210,7 +210,7 @@ impl<'a, J: Job> Turn<'a, J> {
     fn phase(&self, live: &Live) -> Result<Phase> {
         let channels = live.channels();
         match self.request.turn {
-            0 if J::ANSWERS_AN_ANALYST => Ok(Phase::Undebited),
+            0 if J::SERVES_ANALYSTS => Ok(Phase::Undebited),
             0 => Ok(Phase::Open),
             _ => self
                 .home

@@ -57,7 +57,7 @@ pub struct Collected {
     next_clip: Option<f64>,
     arrays: Shapes,
     /// Floats of 4 little-endian bytes, in base64url.
-    pub mean: String,
+    mean: String,
 }
 
 impl<'a> Collection<'a> {
