@@ -11,9 +11,12 @@ use num_rational::BigRational;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::allocation::Mechanism;
 use crate::calibrate::{self, Guarantee};
 use crate::decimal::{self, Decimal};
+use crate::pure;
 pub use balance::{Balance, Charge};
+use tally::{Loss, Tally};
 
 /// Under Rényi accounting the samplers' distances add up over a whole ledger, so each is 2^this times smaller.
 const LEDGER_DISTANCE_BITS: usize = 16;
@@ -25,7 +28,7 @@ pub fn epsilon_limits() -> std::ops::RangeInclusive<Decimal> {
     Decimal::new(1, -3)..=Decimal::new(100, 0)
 }
 
-/// The δ that it may have. It can't be zero, since it pays for the sampler's distance from the ideal.
+/// The δ that it may have, unless that is zero. It pays for the sampler's distance from the ideal.
 pub fn delta_limits() -> std::ops::Range<Decimal> {
     Decimal::new(1, -40)..Decimal::new(1, 0)
 }
@@ -72,7 +75,7 @@ pub struct Cost {
     /// With ideal noise it is ρ-zCDP, or without this purely ε-private.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rho: Option<Decimal>,
-    /// Its noise is within 2^-this of the ideal. A linkage makes no such claim.
+    /// Its noise is within 2^-this of the ideal. Neither a linkage nor what has no δ needs that claim.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub distance_bits: Option<usize>,
     /// That under which it was agreed. Version 0.1.0 didn't sign it.
@@ -86,6 +89,13 @@ pub struct Spent {
     pub delta: Decimal,
 }
 
+impl Spent {
+    /// By plain sums, under either accounting.
+    pub fn by_sum(costs: &[Cost]) -> Spent {
+        Tally::of_sums(Loss::by_sum(costs), Loss::default()).spent()
+    }
+}
+
 impl Cost {
     /// The δ that its distance from ideal noise adds to a guarantee of `epsilon`, if that is within its own.
     fn sampler_delta(&self, epsilon: &Decimal) -> Option<BigRational> {
@@ -93,7 +103,7 @@ impl Cost {
         (delta <= *self.delta.exact()).then_some(delta)
     }
 
-    /// The δ that goes with its ε. Laplace noise needs only what its sampler's distance costs.
+    /// The δ that goes with its ε. The Laplace noise of version 0.1.0 needs only what its sampler's distance costs.
     pub fn least_delta(&self) -> BigRational {
         self.sampler_delta(&self.epsilon)
             .filter(|_| self.rho.is_none())
@@ -107,6 +117,27 @@ impl Cost {
 }
 
 impl Privacy {
+    /// Whether it allows only what has δ = 0.
+    pub fn is_pure(&self) -> bool {
+        self.delta == Decimal::default()
+    }
+
+    /// The δ of a release.
+    pub fn delta_of(&self, mechanism: Mechanism) -> Decimal {
+        match mechanism {
+            Mechanism::Laplace => Decimal::default(),
+            Mechanism::Gaussian => self.delta.clone(),
+        }
+    }
+
+    /// How close to ideal a release's noise is drawn.
+    pub fn distance_bits_of(&self, mechanism: Mechanism, epsilon: &Decimal) -> usize {
+        match mechanism {
+            Mechanism::Laplace => pure::DISTANCE_BITS,
+            Mechanism::Gaussian => self.distance_bits(epsilon),
+        }
+    }
+
     /// The guarantee that a ledger of just `costs` shows, and whether it is within the totals.
     pub fn account(&self, costs: &[Cost]) -> (Spent, bool) {
         let balance = Balance::new(self, &[]).after(costs);
@@ -135,7 +166,7 @@ impl Privacy {
         }
     }
 
-    /// How close to ideal a release's noise is drawn. The Rényi filter charges that distance at the lifetime ε.
+    /// How close to ideal Gaussian noise is drawn. The Rényi filter charges that distance at the lifetime ε.
     pub fn distance_bits(&self, epsilon: &Decimal) -> usize {
         let for_filter = match self.accounting {
             Accounting::Basic => 0,

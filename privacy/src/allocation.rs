@@ -17,6 +17,7 @@ use std::collections::BTreeMap;
 
 use num_bigint::BigInt;
 use num_rational::BigRational;
+use num_traits::Zero;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use weft_circuits::noise::Noise;
@@ -91,24 +92,28 @@ pub struct Allocation {
 impl Allocation {
     /// There must be a demand. A reservation is for an owner that splits its own ρ further, so it calls for Gaussian
     /// noise. It gets as much as a demand whose w·s² it is. Only the demands choose the calibration, so the owner's own
-    /// noise should be wide.
+    /// noise should be wide. A guarantee with δ = 0 has Laplace noise, and must have no reservation.
     pub fn new(
         guarantee: &Guarantee,
         demands: &[Demand],
         reservations: &[BigRational],
     ) -> Allocation {
         let split = |budget: Budget| Split::new(budget, demands, reservations);
-        let concentrated = split(Budget::concentrated(guarantee));
-        let gaussian = Budget::exact(guarantee)
-            .map(split)
-            .filter(|exact| exact.is_nowhere_wider_than(&concentrated))
-            .unwrap_or(concentrated);
-        let laplace = reservations
-            .is_empty()
-            .then(|| split(Budget::laplace(&guarantee.epsilon)));
-        let best = laplace
-            .filter(|laplace| laplace.error <= gaussian.error)
-            .unwrap_or(gaussian);
+        let laplace = || split(Budget::laplace(&guarantee.epsilon));
+        let gaussian = || {
+            let concentrated = split(Budget::concentrated(guarantee));
+            Budget::exact(guarantee)
+                .map(split)
+                .filter(|exact| exact.is_nowhere_wider_than(&concentrated))
+                .unwrap_or(concentrated)
+        };
+        let best = if guarantee.delta.is_zero() {
+            laplace()
+        } else if reservations.is_empty() {
+            std::cmp::min_by(laplace(), gaussian(), |a, b| a.error.cmp(&b.error))
+        } else {
+            gaussian()
+        };
         Allocation {
             mechanism: Mechanism::of(&best.budget),
             rho: best.budget.rho().cloned().unwrap_or_default(),

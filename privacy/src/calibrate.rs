@@ -33,7 +33,7 @@ const OCTAVES: u64 = 40;
 /// Enough to come within 1% of the best ρ.
 const STEPS_PER_OCTAVE: u64 = 8;
 
-/// A privacy guarantee, with 0 < ε ≤ 1000 and 0 < δ < 1.
+/// A privacy guarantee, with 0 < ε ≤ 1000 and δ < 1. Its methods are for a δ above 0.
 #[derive(Clone, Debug)]
 pub struct Guarantee {
     pub epsilon: BigRational,

@@ -15,5 +15,6 @@ pub mod budget;
 pub mod calibrate;
 mod curve;
 pub mod decimal;
+pub mod pure;
 pub mod sensitivity;
 pub mod training;

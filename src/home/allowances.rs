@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use weft_privacy::accounting::{Cost, Privacy, Spent};
+use weft_privacy::accounting::{Cost, Spent};
 use weft_privacy::decimal::Decimal;
 use weft_stats::charter::{Allowance, Charter};
 
@@ -52,15 +52,11 @@ impl Entry {
     }
 }
 
-fn plain_sum(costs: &[Cost]) -> Spent {
-    Privacy::default().account(costs).0
-}
-
 fn spent_by<'a>(analyst: &Asker, expenses: impl IntoIterator<Item = Expense<'a>>) -> Spent {
     let own = expenses
         .into_iter()
         .filter(|(_, payer)| payer.is_some_and(|payer| payer.is(analyst)));
-    plain_sum(&Vec::from_iter(own.map(|(cost, _)| cost.clone())))
+    Spent::by_sum(&Vec::from_iter(own.map(|(cost, _)| cost.clone())))
 }
 
 impl Home {
@@ -81,7 +77,7 @@ impl Home {
             }
         }
         let account =
-            |(name, costs): (&str, Vec<Cost>)| Account::new(name, &plain_sum(&costs), None);
+            |(name, costs): (&str, Vec<Cost>)| Account::new(name, &Spent::by_sum(&costs), None);
         accounts.extend(former.into_iter().map(account));
         Ok(accounts)
     }

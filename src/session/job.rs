@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::home::{Asker, Home};
 
 /// Raise it with any change to what a protocol sends, or to what a session stores. No release or link depends on it.
-pub const PROTOCOL_VERSION: u64 = 11;
+pub const PROTOCOL_VERSION: u64 = 12;
 
 /// What a command does in a session. It is stored at turn 0 and never changes.
 pub trait Job: Serialize + DeserializeOwned {

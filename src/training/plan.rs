@@ -14,7 +14,7 @@ use weft_stats::key::Digest;
 use weft_stats::syntax::canonical;
 
 use super::document::Training;
-use crate::error::{Result, error};
+use crate::error::{Result, error, require};
 use crate::home::{Debit, Proposal};
 
 /// Raise it with any change to an upload or to the noise. Trainings then get new identities.
@@ -160,10 +160,16 @@ fn price(training: &Training, copies: usize, charter: &Charter) -> Result<Option
     let Some(epsilon) = &training.epsilon else {
         return Ok(None);
     };
+    let privacy = charter.privacy()?;
+    require!(
+        !privacy.is_pure(),
+        NotAllowed,
+        "a training has Gaussian noise, and so needs a `delta` above 0 in the charter"
+    );
     let rounds = training.rounds.min(copies * training.most_joined());
     let in_any_sample = |sampling: &Decimal| sampling.exact() * ratio(copies as u64, 1);
     let rate = training.sampling.as_ref().map(in_any_sample);
-    let price = Price::new(charter.privacy()?, epsilon, rounds, rate);
+    let price = Price::new(privacy, epsilon, rounds, rate);
     let price = price.filter(|price| price.distance_bits < MAX_DISTANCE_BITS);
     price.map(Some).ok_or_else(|| {
         error!(

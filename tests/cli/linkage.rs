@@ -332,7 +332,8 @@ fn dummies_have_the_laplace_distribution_for_the_sensitivity() {
     for (count, scale) in [(3, 8.0f64), (5, 8.0)] {
         let dummies = LinkPlan::dummies(
             &Charter::parse(&Sites::new(&vec![1; count], json!({})).charter.to_string()).unwrap(),
-        );
+        )
+        .unwrap();
         let centre = dummies.linkage().most_dummies as f64 / 2.0;
         let draws: Vec<usize> = (0..1200 / (count - 1))
             .flat_map(|key| {

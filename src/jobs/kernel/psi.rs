@@ -66,8 +66,8 @@ fn stored_ids() -> Ids {
 }
 
 /// It shows no overlaps, so all of `link_epsilon` hides the histogram.
-fn dummies_of(charter: &Charter) -> Dummies {
-    Dummies::new(charter, &charter.link_guarantee().epsilon)
+fn dummies_of(charter: &Charter) -> Result<Dummies> {
+    Ok(Dummies::new(charter, &charter.link_guarantee().epsilon)?)
 }
 
 impl Job for PsiJob {
@@ -88,7 +88,7 @@ impl Job for PsiJob {
                 BadRequest,
                 "two sites find their slots by oblivious transfer, so `method` can't be \"ecdh\" with `reveal` \"slots\""
             );
-            dummies_of(charter).check_size()?;
+            dummies_of(charter)?.check_size()?;
         }
         let capacity = charter.sites[&start.home.identity.name].capacity;
         let ids = read_ids(start.input, charter, capacity)?;
@@ -120,7 +120,7 @@ impl Job for PsiJob {
             }
             PsiJob::Slots { charter } => {
                 let charter = Charter::parse(charter)?;
-                let dummies = dummies_of(&charter);
+                let dummies = dummies_of(&charter)?;
                 io.expect(traffic_for_slots(&charter, &dummies).moved_by(io.me()));
                 let admitted = admit(io, context, &charter)?;
                 find_slots(io, &admitted, &dummies)

@@ -199,7 +199,7 @@ impl<'a> Linking<'a> {
         match &self.plan.alignment {
             Alignment::Common(linkage) => {
                 let dummies =
-                    || Ok(LinkPlan::dummies(charter).draw(&secret.dummy_key(&paid.id()))?);
+                    || Ok(LinkPlan::dummies(charter)?.draw(&secret.dummy_key(&paid.id()))?);
                 linkage.run(io, &holdings.ids, dummies, |step, linked| {
                     holdings.slots.write(step.blobs, 0, &linked.slots)?;
                     Ok(linked.digest)

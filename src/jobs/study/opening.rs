@@ -207,12 +207,14 @@ impl<'a> Opener<'a> {
     fn store_inputs(&self, blobs: &mut dyn Blobs, me: Party, totals: &Totals) -> Result<()> {
         let NoisySums { draws, noising, .. } = self.noisy;
         let program = &noising.program;
+        let noise_key = self.session.secret.noise_key(&self.opening.id);
         let mut totals = totals.read(blobs)?.into_iter();
         for batch in &noising.batches {
             let sums = Vec::from_iter(totals.by_ref().take(program.length(batch.sums)));
             let sums = program.ring(batch.sums).encode(&sums);
             self.machine.store(blobs, batch.sums, &sums)?;
-            let noise = draws.shares(blobs, &drawing::scope(), me, batch.draws)?;
+            let drawn = draws.shares(blobs, &drawing::scope(), me, batch.draws)?;
+            let noise = noising.with_strays(batch, drawn, &noise_key);
             self.machine.store(blobs, batch.noise, &noise)?;
         }
         Ok(())

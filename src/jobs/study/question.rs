@@ -14,7 +14,7 @@ use crate::home::Proposal;
 
 /// Raise it with any change to a sum, or to which random bits make its noise. Otherwise an unfinished study could meet
 /// its old noise with new values, or get a second draw for one debit. The pinned releases fail until it is raised.
-pub const VALUES_VERSION: u64 = 7;
+pub const VALUES_VERSION: u64 = 8;
 
 pub struct Question<'a> {
     pub session: &'a Session<'a>,

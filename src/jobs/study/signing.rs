@@ -68,7 +68,7 @@ fn content(
         epochs: session.epochs(),
         study: question.written.clone(),
         epsilon: study.epsilon.clone(),
-        delta: session.charter.privacy()?.delta.clone(),
+        delta: study.privacy.delta_of(plan.mechanism),
         mechanism: plan.mechanism,
         distance_bits: plan.distance_bits,
         summaries: Content::summaries(study, &statistics),

@@ -45,7 +45,9 @@ pub fn check_delta(delta: &Decimal) -> Result<()> {
 pub fn check_privacy(privacy: &Privacy) -> Result<()> {
     check_epsilon("epsilon", &privacy.epsilon)?;
     check_epsilon("link_epsilon", &privacy.link_epsilon)?;
-    check_delta(&privacy.delta)?;
+    if !privacy.is_pure() {
+        check_delta(&privacy.delta).map_err(|cause| cause.at("unless it is 0"))?;
+    }
     let zero = Decimal::default();
     require!(
         privacy.total_epsilon >= zero && privacy.total_delta >= zero,

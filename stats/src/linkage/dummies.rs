@@ -27,7 +27,7 @@ pub struct Dummies {
 
 impl Dummies {
     /// They make the histogram (`epsilon`, 9δ/16)-private, where `epsilon` is at most the charter's `link_epsilon`.
-    pub fn new(charter: &Charter, epsilon: &BigRational) -> Dummies {
+    pub fn new(charter: &Charter, epsilon: &BigRational) -> Result<Dummies> {
         let capacities = charter.capacities();
         // One patient can leave one multiplicity and join another.
         let change = CellChange {
@@ -36,24 +36,32 @@ impl Dummies {
         };
         let sensitivity = Sensitivity::of_table(Contribution::COUNT, change);
         let noise = Budget::laplace(epsilon).noise(sensitivity);
+        if !Linkage::shows_histogram(capacities.len()) {
+            return Ok(Dummies {
+                noise,
+                distance_bits: 0,
+                centre: 0,
+                capacities,
+            });
+        }
+        let guarantee = charter.link_guarantee();
+        require!(
+            guarantee.delta > BigRational::default(),
+            NotAllowed,
+            "a linkage of three or more sites needs a `delta` above 0 in the charter; name two in `sites`"
+        );
         // Each of four counts is cut with probability below 2·2^-bits, and the sampler is off by 2^-bits. A distance of
         // 2^-bits costs δ/16. Twice as many counts take a bit more.
         let fours = (capacities.len() - 1).div_ceil(4);
-        let distance_bits =
-            charter.link_guarantee().distance_bits() + fours.next_power_of_two().ilog2() as usize;
+        let distance_bits = guarantee.distance_bits() + fours.next_power_of_two().ilog2() as usize;
         let above_ln_2 = ratio(6932, 10_000);
         let reach = noise.parameter() * above_ln_2 * BigInt::from(distance_bits);
-        let centre = if Linkage::shows_histogram(capacities.len()) {
-            reach.ceil().to_integer()
-        } else {
-            BigInt::ZERO
-        };
-        Dummies {
+        Ok(Dummies {
             noise,
             distance_bits,
-            centre: centre.try_into().unwrap_or(usize::MAX),
+            centre: reach.ceil().to_integer().try_into().unwrap_or(usize::MAX),
             capacities,
-        }
+        })
     }
 
     pub fn linkage(&self) -> Linkage {

@@ -4,9 +4,10 @@
 use num_rational::BigRational;
 use serde::{Deserialize, Serialize};
 use weft_circuits::Format;
-use weft_circuits::noise::{DEFAULT_DISTANCE_BITS, Noise, Sampler};
+use weft_circuits::noise::Noise;
 use weft_privacy::budget::Budget;
 use weft_privacy::decimal::Decimal;
+use weft_privacy::pure;
 use weft_privacy::sensitivity::{CellChange, Sensitivity};
 use weft_protocols::Site;
 use weft_protocols::machine::Draws;
@@ -19,7 +20,9 @@ use crate::charter::{Charter, Group};
 use crate::error::Result;
 use crate::holders::Holders;
 use crate::indices::pairs;
-use crate::query::{Disclosure, Kind, NoiseCompiler, Noising, NoisyBatch, NoisyPass, Query, Sum};
+use crate::query::{
+    Disclosure, Extent, Kind, NoiseCompiler, Noising, NoisyBatch, NoisyPass, Query, Samplers, Sum,
+};
 
 /// An overlap is missing if it is under this many standard deviations of its noise,
 const MISSING_BELOW_DEVIATIONS: f64 = 4.0;
@@ -149,7 +152,7 @@ impl Counts {
 }
 
 impl Overlaps {
-    /// Together they are (`epsilon`, δ/16)-private. `charter` is pooled.
+    /// Together they are `epsilon`-private, with δ = 0. `charter` is pooled.
     pub(super) fn new(
         charter: &Charter,
         holders: &Holders,
@@ -161,26 +164,28 @@ impl Overlaps {
             Alignment::Apart { holders: pair, .. } => Counts::apart(holders, pair)?,
         };
         let query = counts.query(charter).with_budget(&Budget::laplace(epsilon));
-        let distance_bits = charter
-            .link_guarantee()
-            .distance_bits()
-            .max(DEFAULT_DISTANCE_BITS);
-        let sampler = Sampler::new(query.noise(), counts.pairs.len(), distance_bits)?;
+        let mut samplers = Samplers::new(counts.pairs.len(), pure::DISTANCE_BITS);
 
         // Each count has its own range, so each is a batch.
         let names = charter.site_names();
-        let batch = |(pair, sum): (&[Site; 2], &Sum)| NoisyBatch {
-            contribution: query.contribution(),
-            sums: vec![sum.clone()],
-            patients: charter.most_in_common(&pair.map(|holder| names[holder])),
-            subtracted: 0,
-            sampler: sampler.clone(),
-            disclosure: Disclosure::PLAIN,
+        let batch = |(pair, sum): (&[Site; 2], &Sum)| {
+            let extent = Extent {
+                contribution: query.contribution(),
+                patients: charter.most_in_common(&pair.map(|holder| names[holder])),
+                subtracted: 0,
+            };
+            Ok(NoisyBatch {
+                extent,
+                sums: vec![sum.clone()],
+                source: samplers.source(query.noise(), &extent.exact_range())?,
+                disclosure: Disclosure::PLAIN,
+            })
         };
+        let batches = counts.pairs.iter().zip(query.sums()).map(batch);
         let pass = NoisyPass {
             table: counts.table(),
             joints: counts.joints.joints().to_vec(),
-            batches: counts.pairs.iter().zip(query.sums()).map(batch).collect(),
+            batches: batches.collect::<Result<_>>()?,
         };
         let mut compiler = NoiseCompiler::default();
         let compiled = compiler.add(vec![pass], &[], &counts.spread)?.remove(0);

@@ -18,7 +18,7 @@ use crate::key::Digest;
 use crate::syntax::canonical;
 
 /// Raise it with any change to the dummies or to the overlaps' noise. Sites then link again, and pay for it.
-pub const LINK_VERSION: u64 = 6;
+pub const LINK_VERSION: u64 = 7;
 
 /// Of an epoch's bytes, so many of the first stay while its snapshot only gains columns. A link depends on no others.
 pub const PATIENTS_TOKEN_BYTES: usize = 16;
@@ -73,7 +73,7 @@ impl LinkPlan {
                 }
             }
             _ => {
-                let dummies = LinkPlan::dummies(charter);
+                let dummies = LinkPlan::dummies(charter)?;
                 dummies.check_size()?;
                 Alignment::Common(dummies.linkage())
             }
@@ -88,7 +88,7 @@ impl LinkPlan {
         }))
     }
 
-    pub fn dummies(charter: &Charter) -> Dummies {
+    pub fn dummies(charter: &Charter) -> Result<Dummies> {
         Dummies::new(charter, &half_of_epsilon(charter))
     }
 

@@ -58,7 +58,7 @@ impl NoiseCompiler {
         }
         for (pass, Compiled { noising, .. }) in passes.into_iter().zip(&compiled) {
             let wanted = |(batch, noised): (NoisyBatch, &Noised)| Wanted {
-                sampler: batch.sampler,
+                sampler: batch.source.sampler,
                 length: batch.sums.len(),
                 ring: noising.program.ring(noised.noise),
             };

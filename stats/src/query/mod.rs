@@ -13,10 +13,13 @@ mod compiler;
 mod kind;
 mod noising;
 mod part;
+mod samplers;
+mod strays;
 mod window;
 
 pub use bounded::{NoisyQuery, Query, SharedBudget, Sum, Weighted};
 pub use compiler::{Compiled, NoiseCompiler, NoisyPass};
 pub use kind::{HALF_STEPS, Kind, SQUARE_OFFSET};
-pub use noising::{Disclosure, Noised, Noising, NoisyBatch, bounds_of_sums};
+pub use noising::{Disclosure, Extent, Noised, Noising, NoisyBatch, bounds_of_sums};
 pub use part::Part;
+pub use samplers::Samplers;

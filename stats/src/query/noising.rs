@@ -5,12 +5,15 @@
 
 use serde::{Deserialize, Serialize};
 use weft_circuits::Range;
-use weft_circuits::noise::Sampler;
+use weft_privacy::pure;
 use weft_privacy::sensitivity::Contribution;
 use weft_protocols::machine::{Coarsening, Privatiser, Program, Vector};
+use weft_protocols::random::Seed;
 use weft_protocols::ring::Ring;
 
 use super::bounded::Sum;
+use super::samplers::Source;
+use super::strays::Strays;
 use super::window::Window;
 
 /// What is done to a noisy sum before anybody sees it. It is post-processing, so it costs no privacy.
@@ -30,44 +33,63 @@ pub fn bounds_of_sums(each: Contribution, patients: usize) -> [i64; 2] {
     [each.low, each.high].map(|end| end * patients as i64)
 }
 
-/// Sums that get the same noise.
-pub struct NoisyBatch {
+/// The values that some sums can have.
+#[derive(Clone, Copy)]
+pub struct Extent {
     pub contribution: Contribution,
-    pub sums: Vec<Sum>,
     /// The most that a sum is over.
     pub patients: usize,
     /// So many more may be added, and so many taken off. A sum that this takes past its bounds must not wrap.
     pub subtracted: usize,
-    pub sampler: Sampler,
-    pub disclosure: Disclosure,
 }
 
-impl NoisyBatch {
+impl Extent {
     fn bounds(&self) -> [i64; 2] {
         bounds_of_sums(self.contribution, self.patients)
     }
 
+    /// Of the sums as they are released.
     fn range(&self) -> Range {
         let [low, high] = self.bounds();
         Range::new(low, high)
     }
 
-    /// Of its sums without their noise.
-    fn exact_range(&self) -> Range {
+    /// Of the sums without their noise.
+    pub fn exact_range(&self) -> Range {
         let [low, high] = self.bounds();
         let [least, greatest] = bounds_of_sums(self.contribution, self.subtracted);
         Range::new(low + least - greatest, high + greatest - least)
     }
+}
+
+/// Sums that get the same noise.
+pub struct NoisyBatch {
+    pub extent: Extent,
+    pub sums: Vec<Sum>,
+    pub source: Source,
+    pub disclosure: Disclosure,
+}
+
+impl NoisyBatch {
+    /// Of the noise, as a circuit takes it. A stray must be able to take any sum to any result.
+    fn noise_range(&self) -> Range {
+        let draws = self.source.sampler.range();
+        let with_strays = |_| {
+            let bits = pure::ring_bits(&self.extent.exact_range(), &draws.magnitude());
+            Range::of_ring(bits)
+        };
+        self.source.strays.map(with_strays).unwrap_or(draws)
+    }
 
     /// None if it can't be opened before it is clamped.
     fn unclamped_window(&self) -> Option<Window> {
-        Window::of_noisy(&self.exact_range(), &self.sampler.range())
+        Window::of_noisy(&self.extent.exact_range(), &self.source.sampler.range())
             .filter(|_| self.disclosure == Disclosure::PLAIN)
     }
 
     /// The ring that holds its sums without their noise.
     fn narrow_ring(&self) -> Ring {
-        Ring::new(self.exact_range().format().bits)
+        Ring::new(self.extent.exact_range().format().bits)
     }
 
     /// Whether [`Rings`] makes a difference to it.
@@ -94,6 +116,7 @@ pub struct Noised {
     pub noise: Vector,
     /// Its batch of the study's draws.
     pub draws: usize,
+    strays: Option<Strays>,
     bounds: [i64; 2],
     /// It doesn't depend on [`Rings`], since homes keep what was opened in it.
     window: Window,
@@ -129,6 +152,16 @@ impl Noising {
         }
     }
 
+    /// A party's shares of a batch's noise, from its shares of the draws.
+    pub fn with_strays(&self, batch: &Noised, draws: Vec<u8>, noise_key: &Seed) -> Vec<u8> {
+        let Some(strays) = batch.strays else {
+            return draws;
+        };
+        let ring = self.program.ring(batch.noise);
+        let length = self.program.length(batch.noise);
+        ring.add(&draws, &strays.draw(noise_key, batch.draws, length, ring))
+    }
+
     /// How many values it opens.
     pub fn length(&self) -> usize {
         let length = |batch: &Noised| self.program.length(batch.sums);
@@ -158,10 +191,10 @@ struct Steps {
 impl Steps {
     fn add(&mut self, batch: &NoisyBatch, draws: usize, rings: Rings) -> Noised {
         let unclamped = batch.unclamped_window();
-        let window = unclamped.unwrap_or_else(|| Window::of_clamped(&batch.range()));
+        let window = unclamped.unwrap_or_else(|| Window::of_clamped(&batch.extent.range()));
         let is_opened_unclamped =
             unclamped.is_some() && (rings == Rings::Widened || !batch.can_widen());
-        let noise_range = batch.sampler.range();
+        let noise_range = batch.noise_range();
         let [sums_ring, noise_ring] = if is_opened_unclamped {
             [window.ring; 2]
         } else {
@@ -169,12 +202,12 @@ impl Steps {
         };
 
         let privatiser = &mut self.privatiser;
-        let sums = privatiser.shares_in(sums_ring, batch.sums.len(), batch.exact_range());
+        let sums = privatiser.shares_in(sums_ring, batch.sums.len(), batch.extent.exact_range());
         let noise = privatiser.shares_in(noise_ring, batch.sums.len(), noise_range);
         let output = match &batch.disclosure {
             _ if is_opened_unclamped => privatiser.add(&sums, &noise),
             &Disclosure::Coarsened(coarsening) => {
-                privatiser.privatise(&sums, &noise, batch.range(), coarsening, window.ring)
+                privatiser.privatise(&sums, &noise, batch.extent.range(), coarsening, window.ring)
             }
             Disclosure::IfCounted(stretches) => {
                 let counts = stretches
@@ -183,9 +216,9 @@ impl Steps {
                 privatiser.privatise_if(
                     &sums,
                     &noise,
-                    batch.range(),
+                    batch.extent.range(),
                     counts.collect(),
-                    batch.patients,
+                    batch.extent.patients,
                     window.ring,
                 )
             }
@@ -195,7 +228,8 @@ impl Steps {
             sums: sums.vector,
             noise: noise.vector,
             draws,
-            bounds: batch.bounds(),
+            strays: batch.source.strays,
+            bounds: batch.extent.bounds(),
             window,
         }
     }

@@ -89,7 +89,7 @@ fn a_linkage_is_run_for_the_delta_that_it_is_charged() {
             json!({"epsilon": 1, "delta": delta, "total_epsilon": 10, "accounting": accounting});
         let charter = Sites::new(&[10; 3], json!({"privacy": privacy})).parsed_charter();
         let charged = charter.privacy().unwrap().link_cost().delta.to_f64();
-        let dummies = weft_stats::linkage::LinkPlan::dummies(&charter);
+        let dummies = weft_stats::linkage::LinkPlan::dummies(&charter).unwrap();
         (charged, dummies.linkage().slots())
     };
     // The scale is 8, and b is 26 or 36. So B = ⌈8·b·ln 2⌉ is 145 or 200, and there are 10·B dummies.

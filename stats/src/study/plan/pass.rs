@@ -1,12 +1,9 @@
 //! Sums that are computed and opened together. The first pass has all blocks, and each other is a model's step.
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 
-use num_rational::BigRational;
 use serde::{Deserialize, Serialize};
 use weft_circuits::Format;
-use weft_circuits::noise::{Noise, Sampler};
 use weft_protocols::io::Traffic;
 use weft_protocols::pair::Demands;
 use weft_protocols::sums::{Anchor, Legs, Place, Spread, Table, Venue};
@@ -16,7 +13,7 @@ use super::batches::Batch;
 use super::draft::{Draft, Placement, Rows, Series};
 use crate::error::{Result, require};
 use crate::holders::Holders;
-use crate::query::{NoiseCompiler, Noising, NoisyBatch, NoisyPass};
+use crate::query::{Extent, NoiseCompiler, Noising, NoisyBatch, NoisyPass, Samplers};
 use crate::study::resolved::ResolvedStudy;
 use crate::study::variables::{Member, Scope};
 
@@ -47,33 +44,6 @@ impl Pass {
         } else {
             Place::First
         }
-    }
-}
-
-/// Makes each sampler once.
-pub struct Samplers {
-    /// All these draws together are within 2^-`distance_bits` of the ideal.
-    draws: usize,
-    distance_bits: usize,
-    /// A study has one mechanism, so the parameter tells them apart.
-    made: BTreeMap<BigRational, Sampler>,
-}
-
-impl Samplers {
-    pub fn new(draws: usize, distance_bits: usize) -> Samplers {
-        Samplers {
-            draws,
-            distance_bits,
-            made: BTreeMap::new(),
-        }
-    }
-
-    fn get(&mut self, noise: &Noise) -> Result<Sampler> {
-        let sampler = match self.made.entry(noise.parameter().clone()) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(Sampler::new(noise, self.draws, self.distance_bits)?),
-        };
-        Ok(sampler.clone())
     }
 }
 
@@ -160,12 +130,15 @@ impl Passes<'_> {
     fn with_samplers(&mut self, rows: Rows, batches: Vec<Batch>) -> Result<NoisyPass> {
         let table = self.table(rows.fields);
         let noisy = |batch: Batch| {
-            Ok(NoisyBatch {
+            let extent = Extent {
                 contribution: batch.contribution,
-                sums: batch.sums,
                 patients: self.scope.most_patients(),
                 subtracted: self.subtracted,
-                sampler: self.samplers.get(batch.noise)?,
+            };
+            Ok(NoisyBatch {
+                extent,
+                sums: batch.sums,
+                source: self.samplers.source(batch.noise, &extent.exact_range())?,
                 disclosure: batch.disclosure,
             })
         };

@@ -12,13 +12,13 @@ use weft_protocols::sets::link::PairLinkage;
 
 use super::alignment;
 use super::draft::{Draft, Placed, Placement};
-use super::pass::{Compiled, Pass, Samplers};
+use super::pass::{Compiled, Pass};
 use super::queries::Queries;
 use crate::charter::Charter;
 use crate::error::Result;
 use crate::holders::Holders;
 use crate::linkage::LinkPlan;
-use crate::query::Part;
+use crate::query::{Part, Samplers};
 use crate::study::blocks::BlockSums;
 use crate::study::model::Fit;
 use crate::study::resolved::ResolvedStudy;
@@ -54,7 +54,9 @@ impl Plan {
         let charter = study.narrow(charter)?;
         let holders = Holders::new(&charter)?;
         let linkage = LinkPlan::for_givers(&charter, &study.givers())?;
-        let distance_bits = study.privacy.distance_bits(&study.epsilon);
+        let distance_bits = study
+            .privacy
+            .distance_bits_of(queries.mechanism, &study.epsilon);
         let mut samplers = Samplers::new(queries.draws(), distance_bits);
         let compile = |venue| {
             let draft = Draft::new(study, &queries);
@@ -111,9 +113,9 @@ impl Plan {
         let is_gaussian = self.mechanism == Mechanism::Gaussian;
         Cost {
             epsilon: study.epsilon.clone(),
-            delta: study.privacy.delta.clone(),
+            delta: study.privacy.delta_of(self.mechanism),
             rho: is_gaussian.then(|| Decimal::at_least(&self.rho, RHO_PLACES)),
-            distance_bits: Some(self.distance_bits),
+            distance_bits: is_gaussian.then_some(self.distance_bits),
             accounting: Some(study.privacy.accounting),
         }
     }

@@ -44,6 +44,15 @@ impl Study {
             check_default_population(&study, charter)?;
         }
         check_groups_outside_population(&study, charter)?;
+        let has_model = study
+            .statistics
+            .iter()
+            .any(|it| it.question.model().is_some());
+        require!(
+            !(has_model && privacy.is_pure()),
+            NotAllowed,
+            "a model in steps has Gaussian noise, and so needs a `delta` above 0 in the charter"
+        );
         size::check(&study)?;
         Ok(study)
     }
