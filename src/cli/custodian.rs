@@ -22,6 +22,9 @@ pub enum Command {
         /// The site's name in the charter
         #[arg(long)]
         name: String,
+        /// Seal the home under the key that this command prints, as `weft seal --set` does
+        #[arg(long, value_name = "LINE")]
+        key_command: Option<String>,
     },
     /// Accept a charter, and show what changed
     Adopt {
@@ -48,7 +51,11 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<()> {
         match self {
-            Command::Init { home, name } => init(&home.folder()?, &name),
+            Command::Init {
+                home,
+                name,
+                key_command,
+            } => init(&home.folder()?, &name, key_command.as_deref()),
             Command::Adopt { home, charter } => adopt(&home.open()?, &charter),
             Command::Load(load) => load.run(),
             Command::Extract(extract) => extract.run(),
@@ -64,8 +71,10 @@ impl Command {
     }
 }
 
-fn init(folder: &Path, name: &str) -> Result<()> {
-    let key = Home::init(folder, name)?.identity.public();
+fn init(folder: &Path, name: &str, key_command: Option<&str>) -> Result<()> {
+    let key = Home::init_under(folder, name, key_command)?
+        .identity
+        .public();
     say(&format!(
         "The home of {name} is {}. Its key, for the charter:",
         folder.display()

@@ -15,6 +15,7 @@ mod doctor;
 mod extract;
 mod formula;
 mod kept;
+mod keys;
 mod link;
 mod load;
 mod options;
@@ -54,6 +55,8 @@ enum Command {
     Custodian(custodian::Command),
     #[command(flatten)]
     Oversight(oversight::Command),
+    #[command(flatten)]
+    Keys(keys::Command),
     #[command(flatten)]
     Analyst(analyst::Command),
     /// Run a study many times in the clear, on made-up patients or your own; it needs no site and no budget
@@ -117,6 +120,7 @@ impl Command {
             Command::Relay(job) => return job.relay(),
             Command::Doctor(doctor) => return doctor.run(),
             Command::Oversight(command) => command.run()?,
+            Command::Keys(command) => command.run()?,
             Command::Custodian(command) => command.run()?,
             Command::Analyst(command) => command.run()?,
             Command::Rehearse(rehearse) => rehearse.run()?,

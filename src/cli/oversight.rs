@@ -71,6 +71,9 @@ pub enum Command {
         /// For an encrypted backup, the file of a recipient's secret key
         #[arg(long, value_name = "FILE")]
         identity: Option<PathBuf>,
+        /// For a backup of a sealed home, the command that prints its key
+        #[arg(long, value_name = "LINE")]
+        key_command: Option<String>,
     },
     /// Keep a record of the site's debits and rounds outside the home, so that a restore or a rollback forgets none
     Anchor(Anchor),
@@ -122,7 +125,13 @@ impl Command {
                 home,
                 file,
                 identity,
-            } => restore(&home.folder()?, &file, identity.as_deref()),
+                key_command,
+            } => restore(
+                &home.folder()?,
+                &file,
+                identity.as_deref(),
+                key_command.as_deref(),
+            ),
         }
     }
 }
@@ -160,10 +169,19 @@ fn back_up(folder: &Path, file: &Path, keys: &[String]) -> Result<()> {
     let recipients = recipients.collect::<Result<Vec<_>>>()?;
     let home = Home::open_unchanged(folder).map_err(|cause| cause.at(folder.display()))?;
     let is_logged = home.back_up(file, &recipients)?;
-    print_line(if recipients.is_empty() {
-        "Backed up. The file holds the site's secret key and its patients' data, unencrypted."
-    } else {
-        "Backed up, and encrypted to each recipient. Only one of their secret keys can restore it."
+    print_line(match (recipients.is_empty(), home.is_sealed()) {
+        (true, false) => {
+            "Backed up. The file holds the site's secret key and its patients' data, unencrypted."
+        }
+        (true, true) => {
+            "Backed up, sealed as the home is. Only the key that its command prints now can restore it."
+        }
+        (false, false) => {
+            "Backed up, and encrypted to each recipient. Only one of their secret keys can restore it."
+        }
+        (false, true) => {
+            "Backed up, and encrypted to each recipient. A restore needs one of their secret keys, and that of the seal."
+        }
     })?;
     if !is_logged {
         print_line("The home's disk takes no file at all, so the log will lack this backup.")?;
@@ -171,9 +189,14 @@ fn back_up(folder: &Path, file: &Path, keys: &[String]) -> Result<()> {
     Ok(())
 }
 
-fn restore(folder: &Path, file: &Path, identity: Option<&Path>) -> Result<()> {
+fn restore(
+    folder: &Path,
+    file: &Path,
+    identity: Option<&Path>,
+    key_command: Option<&str>,
+) -> Result<()> {
     let identities = identity.map(Identities::read).transpose()?;
-    let home = Home::restore(folder, file, identities.as_ref())?;
+    let home = Home::restore(folder, file, identities.as_ref(), key_command)?;
     let catching_up = match home.anchor_command()? {
         Some(_) => {
             "Before that, name its anchor again with `weft anchor --set`, which takes over what it has spent since the backup."

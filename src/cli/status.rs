@@ -22,6 +22,13 @@ const SHORT_ID_CHARACTERS: usize = 12;
 pub struct Status {
     name: String,
     key: PublicKey,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    former_keys: Vec<PublicKey>,
+    /// The key that each peer has rotated to, if it has.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    followed_keys: BTreeMap<String, PublicKey>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    sealed: bool,
     charter: Option<Adopted>,
     snapshot: Option<Frozen>,
     budget: Budget,
@@ -96,6 +103,14 @@ struct Debits {
     linkages: usize,
 }
 
+fn followed_keys(home: &Home, charter: Option<&Charter>) -> Result<BTreeMap<String, PublicKey>> {
+    let mut keys = BTreeMap::new();
+    for (name, pin) in charter.iter().flat_map(|charter| &charter.sites) {
+        keys.extend(home.followed_to(&pin.key)?.map(|key| (name.clone(), key)));
+    }
+    Ok(keys)
+}
+
 impl Status {
     pub fn new(home: &Home) -> Result<Status> {
         let name = &home.identity.name;
@@ -108,6 +123,9 @@ impl Status {
         Ok(Status {
             name: name.clone(),
             key: home.identity.public(),
+            former_keys: home.identity.former_keys(),
+            followed_keys: followed_keys(home, charter)?,
+            sealed: home.is_sealed(),
             charter: charter.map(Adopted::new),
             snapshot: snapshot.map(|info| Frozen::new(&info, charter, name)),
             budget: Budget::new(&spent, privacy, debits.linkages),
@@ -143,9 +161,18 @@ impl Status {
         let units = units.map(|(unit, epsilon)| {
             format!("          of which trainings of the unit {unit}: epsilon {epsilon}\n")
         });
+        let sealed = if self.sealed { ", sealed" } else { "" };
+        let former = self.former_keys.iter().rev();
+        let followed = self.followed_keys.iter();
         [
-            format!("site      {}{paused}\n", self.name),
+            format!("site      {}{sealed}{paused}\n", self.name),
             format!("key       {}\n", self.key),
+            former
+                .map(|key| format!("          before it, {key}\n"))
+                .collect(),
+            followed
+                .map(|(peer, key)| format!("peer      {peer} has rotated to {key}\n"))
+                .collect(),
             format!("charter   {charter}\n"),
             format!("snapshot  {snapshot}\n"),
             format!("spent     {}\n", self.budget.text()),

@@ -10,10 +10,12 @@ use super::anchor;
 use super::checkup::Checkup;
 use super::database::{Database, FORMAT};
 use super::folder::{self, DATABASE, JOURNAL, SESSIONS};
-use super::handle::Home;
+use super::handle::{Home, check_format};
 use super::marks;
+use super::sealing::Lock;
 use crate::error::{Code, Result, error, require, unusable};
 use crate::system::age::{self, Identities, Recipient};
+use crate::system::command::Audience;
 use crate::system::files::{Draft, ignore_missing, write_new};
 
 impl Home {
@@ -67,7 +69,12 @@ impl Home {
     }
 
     /// The site comes back paused, since approvals and a charter that were since withdrawn come back with it.
-    pub fn restore(folder: &Path, backup: &Path, identities: Option<&Identities>) -> Result<Home> {
+    pub fn restore(
+        folder: &Path,
+        backup: &Path,
+        identities: Option<&Identities>,
+        key_command: Option<&str>,
+    ) -> Result<Home> {
         let path = folder.join(DATABASE);
         let source = File::open(backup).map_err(unusable(backup))?;
         let taken = || {
@@ -88,7 +95,7 @@ impl Home {
             return Err(taken());
         }
         unpack(source, identities, &mut draft)
-            .and_then(|()| Home::prepare_copy(folder, &draft))
+            .and_then(|()| Home::prepare_copy(folder, &draft, key_command))
             .map_err(|cause| cause.at(backup.display()))?;
         remove_leftovers(folder).map_err(unusable(folder))?;
         if !draft.create()? {
@@ -98,10 +105,17 @@ impl Home {
     }
 
     /// Makes the copy of a backup fit to become the home's database.
-    fn prepare_copy(folder: &Path, draft: &Draft) -> Result<()> {
-        let home = Home::new(folder, Database::open(draft.path())?)?;
+    fn prepare_copy(folder: &Path, draft: &Draft, key_command: Option<&str>) -> Result<()> {
+        let database = Database::open(draft.path())?;
+        check_format(database.format()?)?;
+        let lock = lock_of_backup(&database, key_command)?;
+        if let Some(lock) = &lock {
+            database.use_seal(&lock.open(Audience::Custodian)?)?;
+        }
+        let home = Home::new(folder, database)?;
         home.migrate()?;
         anchor::forget_command(&home.database)?;
+        Lock::store(lock.as_ref(), &home.database)?;
         home.check_whole()?;
         home.database
             .batch("DELETE FROM sessions; DELETE FROM reservations")?;
@@ -110,12 +124,7 @@ impl Home {
     }
 
     fn check_whole(&self) -> Result<()> {
-        let verdict: String = self.database.value("PRAGMA integrity_check(1)", [])?;
-        require!(
-            verdict == "ok",
-            CorruptState,
-            "the database is damaged: {verdict}"
-        );
+        Checkup(self).database()?;
         Checkup(self).log()?;
         if self.database.format()? != FORMAT {
             // The other tables of an earlier format can be read only once it is migrated, as a restore does.
@@ -128,6 +137,22 @@ impl Home {
             self.check_snapshot(&charter)?;
         }
         Ok(())
+    }
+}
+
+/// A backup may be anybody's, so its own key command is never run.
+fn lock_of_backup(database: &Database, key_command: Option<&str>) -> Result<Option<Lock>> {
+    match (Lock::of(database)?, key_command) {
+        (Some(lock), Some(command)) => Ok(Some(lock.with_command(command))),
+        (None, None) => Ok(None),
+        (Some(_), None) => Err(error!(
+            BadRequest,
+            "it is of a sealed home; name the command that prints its key with `--key-command`"
+        )),
+        (None, Some(_)) => Err(error!(
+            BadRequest,
+            "it is not of a sealed home; restore it without `--key-command`, and then run `weft seal --set`"
+        )),
     }
 }
 

@@ -4,13 +4,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use weft_protocols::random::hash;
 use weft_stats::key::{Digest, PublicKey};
-use weft_stats::syntax::{canonical, from_base64, to_base64};
+use weft_stats::syntax::{canonical, from_base64, to_base64, typed};
 
 use crate::error::{Result, require};
 
 const FORMAT: u64 = 1;
 /// The event that ends every valid log.
 pub const EXPORT: &str = "export";
+/// The last that a key signs. It has that key as `former`, and the next as `key`.
+pub const ROTATE: &str = "rotate";
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -54,8 +56,32 @@ impl Log {
         Ok(())
     }
 
+    /// The key that each entry must be signed by. `pinned` may be any that the site has had.
+    fn signers(&self, pinned: &PublicKey) -> Result<Vec<PublicKey>> {
+        let entries = || self.entries.iter().map(|signed| &signed.entry);
+        let is_rotation = |entry: &Value| entry["event"] == ROTATE;
+        let mut key = match entries().find(|entry| is_rotation(entry)) {
+            Some(first) => typed(&first["former"])?,
+            None => *pinned,
+        };
+        let mut signers = Vec::new();
+        for entry in entries() {
+            signers.push(key);
+            if is_rotation(entry) {
+                key = typed(&entry["key"])?;
+            }
+        }
+        require!(
+            key == *pinned || signers.contains(pinned),
+            BadRequest,
+            "it is not signed by the key {pinned} of {:?}",
+            self.site
+        );
+        Ok(signers)
+    }
+
     /// The digest of the last entry, if all are signed and follow each other.
-    pub(super) fn head(&self, key: &PublicKey) -> Result<Digest> {
+    pub(super) fn head(&self, pinned: &PublicKey) -> Result<Digest> {
         require!(
             self.format == FORMAT,
             BadRequest,
@@ -63,7 +89,8 @@ impl Log {
             self.format
         );
         let mut previous = Digest::default();
-        for (seq, Signed { entry, signature }) in self.entries.iter().enumerate() {
+        let signed = self.entries.iter().zip(self.signers(pinned)?);
+        for (seq, (Signed { entry, signature }, key)) in signed.enumerate() {
             let current = digest(entry);
             require!(
                 key.verifies(&current, &from_base64(signature).unwrap_or_default()),

@@ -68,6 +68,7 @@ impl Home {
                 (digest, text),
             )?;
             database.execute("UPDATE state SET charter = ?", [digest])?;
+            self.erase_unpinned_seeds()?;
             self.record("adopt", details)
         })?;
         Ok(charter)
@@ -78,7 +79,7 @@ impl Home {
         let pinned = charter.key_of(name)?;
         let own = self.identity.public();
         require!(
-            pinned == own,
+            self.identity.lineage.since(&pinned).is_some(),
             PeerNotRecognized,
             "the charter pins the key {pinned} for {name:?}, but this home's key is {own}"
         );

@@ -4,6 +4,7 @@ use serde_json::Value;
 use weft_privacy::accounting::{Balance, Cost, Privacy};
 use weft_stats::charter::Charter;
 
+use super::chain::ROTATE;
 use super::database::{FORMAT, json};
 use super::folder::{self, SESSIONS};
 use super::handle::Home;
@@ -22,7 +23,11 @@ impl Checkup<'_> {
 
     pub fn database(&self) -> Result<()> {
         let verdict: String = self.0.database.value("PRAGMA integrity_check(1)", [])?;
-        require!(verdict == "ok", CorruptState, "SQLite finds: {verdict}");
+        require!(
+            verdict == "ok",
+            CorruptState,
+            "the database is damaged: {verdict}"
+        );
         Ok(())
     }
 
@@ -79,6 +84,13 @@ impl Checkup<'_> {
         let query = "SELECT time FROM log ORDER BY seq DESC LIMIT 1";
         let time: i64 = self.0.database.value(query, [])?;
         Ok(time.saturating_sub(now()))
+    }
+
+    /// Since an entry of the log.
+    pub fn has_rotated_since(&self, entry: &Value) -> Result<bool> {
+        let query = "SELECT 1 FROM log WHERE seq > ? AND entry ->> 'event' = ?";
+        let seq = entry["seq"].as_i64();
+        self.0.database.exists(query, (seq, ROTATE))
     }
 
     /// Its entry in the log.

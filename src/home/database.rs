@@ -1,5 +1,6 @@
 //! The home's SQLite file: its transactions, and the shapes of query that the home uses.
 
+use std::cell::{Cell, RefCell};
 use std::path::Path;
 use std::time::Duration;
 
@@ -9,10 +10,11 @@ use rusqlite::{
 };
 use serde::de::DeserializeOwned;
 
-use super::anchor;
-use crate::error::Result;
+use super::{anchor, sealed_values};
+use crate::error::{Result, require};
+use crate::system::seal::Seal;
 
-/// Of the tables in schema.sql, rounds.sql and anchor/tables.sql.
+/// Of the tables in schema.sql, and those that `migration` adds.
 pub const FORMAT: i64 = 2;
 /// How long a command waits for another one's transaction before it answers `busy`.
 pub const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -32,6 +34,10 @@ pub struct Database {
     connection: Connection,
     /// Whether the home's anchor, if it has one, takes part in every write.
     pub is_guarded: bool,
+    /// Of the values that the SQL function `seal` writes.
+    seal: RefCell<Seal>,
+    /// The [`Database::stamp_of_keys`] that this process works with.
+    keys: Cell<Option<blake3::Hash>>,
 }
 
 impl Database {
@@ -40,9 +46,43 @@ impl Database {
         let database = Database {
             connection: connect(path)?,
             is_guarded: false,
+            seal: RefCell::default(),
+            keys: Cell::new(None),
         };
+        database.use_seal(&Seal::default())?;
         database.batch("PRAGMA secure_delete = ON")?;
         Ok(database)
+    }
+
+    pub fn seal(&self) -> Seal {
+        self.seal.borrow().clone()
+    }
+
+    pub fn use_seal(&self, seal: &Seal) -> Result<()> {
+        sealed_values::define_unseal(&self.connection, seal)?;
+        self.write_under(seal)
+    }
+
+    /// Values are still read under the seal before, so `seal(unseal(x))` moves one over.
+    pub fn write_under(&self, seal: &Seal) -> Result<()> {
+        self.seal.replace(seal.clone());
+        sealed_values::define_seal(&self.connection, seal)
+    }
+
+    /// It changes with the site's key, and with the seal.
+    fn stamp_of_keys(&self) -> Result<blake3::Hash> {
+        let stored: Vec<u8> = self.value("SELECT seed FROM identity", [])?;
+        Ok(blake3::hash(&stored))
+    }
+
+    /// From now on no transaction begins if another process has changed the keys. It would write under the old ones.
+    pub fn hold_to_keys(&self) -> Result<()> {
+        self.keys.set(Some(self.stamp_of_keys()?));
+        Ok(())
+    }
+
+    pub fn release_keys(&self) {
+        self.keys.set(None);
     }
 
     pub fn format(&self) -> Result<i64> {
@@ -86,6 +126,13 @@ impl Database {
             return body();
         }
         let transaction = Transaction::new_unchecked(&self.connection, behaviour)?;
+        if let Some(held) = self.keys.get() {
+            require!(
+                held == self.stamp_of_keys()?,
+                Busy,
+                "the home's keys were changed just now; nothing was lost"
+            );
+        }
         let result = body()?;
         transaction.commit()?;
         Ok(result)

@@ -23,7 +23,7 @@ pub struct Debit {
     /// Whose allowance it counts against.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub analyst: Option<Asker>,
-    /// Of every site that took part.
+    /// Of every site that took part, by its first key.
     pub signatures: BTreeMap<PublicKey, String>,
 }
 
@@ -75,6 +75,6 @@ impl Debit {
         let digest = self.digest();
         self.signatures
             .iter()
-            .all(|(key, text)| key.verifies(&digest, &from_base64(text).unwrap_or_default()))
+            .all(|(key, text)| key.vouches_for(&digest, &from_base64(text).unwrap_or_default()))
     }
 }

@@ -30,7 +30,7 @@ fn bucket_of(token: u128) -> u8 {
 }
 
 impl Home {
-    /// Of the site's columns at these places. A patient keeps their token for as long as the charter keeps its name.
+    /// Of the site's columns at these places. A patient keeps their token while the charter keeps its name, and the site its key.
     pub fn extract(&self, charter: &Charter, places: &[usize]) -> Result<Extracted> {
         let subject = hash("weft extract's charter", &[charter.name.as_bytes()]);
         let key = Zeroizing::new(self.identity.derive("weft extract's tokens", &subject));

@@ -7,6 +7,8 @@ use weft_stats::key::Digest;
 use super::database::{Database, FORMAT};
 use super::folder::{DATABASE, JOURNAL, SESSIONS};
 use super::identity::Identity;
+use super::rotation::with_lineage;
+use super::sealing::Keyring;
 use crate::error::{Result, require};
 
 pub struct Home {
@@ -20,12 +22,44 @@ pub struct Home {
 }
 
 impl Home {
-    /// The database may be of an earlier format.
-    pub(super) fn new(folder: &Path, database: Database) -> Result<Home> {
+    /// With the key of its seal, if it has one.
+    pub(super) fn unlock(folder: &Path, database: Database, keyring: &mut Keyring) -> Result<Home> {
         check_format(database.format()?)?;
+        let seal = keyring.seal_of(&database)?;
+        // Defining its functions again would cost a held database its prepared statements.
+        if seal != database.seal() {
+            database.use_seal(&seal)?;
+        }
+        Home::checked(folder, database, |database| {
+            require!(
+                keyring.is_current(database)?,
+                Busy,
+                "the home's seal was changed just now; nothing was lost"
+            );
+            Ok(())
+        })
+    }
+
+    /// The database has its seal already, and may be of an earlier format.
+    pub(super) fn new(folder: &Path, database: Database) -> Result<Home> {
+        Home::checked(folder, database, |database| {
+            check_format(database.format()?)
+        })
+    }
+
+    fn checked(
+        folder: &Path,
+        database: Database,
+        check: impl FnOnce(&Database) -> Result<()>,
+    ) -> Result<Home> {
+        let identity = database.consistently(|| {
+            check(&database)?;
+            database.hold_to_keys()?;
+            read_identity(&database)
+        })?;
         Ok(Home {
             folder: folder.into(),
-            identity: read_identity(&database)?,
+            identity,
             database,
             caller: None,
             scope: String::new(),
@@ -40,7 +74,7 @@ impl Home {
     }
 }
 
-fn check_format(found: i64) -> Result<()> {
+pub(super) fn check_format(found: i64) -> Result<()> {
     require!(
         found > 0,
         CorruptState,
@@ -55,7 +89,8 @@ fn check_format(found: i64) -> Result<()> {
 }
 
 pub(super) fn read_identity(database: &Database) -> Result<Identity> {
-    let (identity, key) = database.one("SELECT name, seed, key FROM identity", [], |row| {
+    let query = "SELECT name, unseal(seed) AS seed, key FROM identity";
+    let (identity, key) = database.one(query, [], |row| {
         let identity = Identity::new(row.get("name")?, row.get("seed")?);
         let key: Digest = row.get("key")?;
         Ok((identity, key))
@@ -65,5 +100,5 @@ pub(super) fn read_identity(database: &Database) -> Result<Identity> {
         CorruptState,
         "the site's key is damaged; restore the home from a backup"
     );
-    Ok(identity)
+    with_lineage(identity, database)
 }

@@ -6,7 +6,9 @@ use std::time::SystemTime;
 use super::database::Database;
 use super::folder::{self, DATABASE};
 use super::handle::Home;
+use super::sealing::Keyring;
 use crate::error::Result;
+use crate::system::command::Audience;
 
 /// Windows can't move a database that is open, so there an idle stream would stand in the way of a restore.
 const CAN_HOLD: bool = cfg!(unix);
@@ -37,9 +39,20 @@ impl Stamp {
     }
 }
 
-/// Between turns it has no key and no page of the database in memory.
-#[derive(Default)]
-pub struct HeldHome(Option<(Database, Stamp)>);
+/// Between turns it has no page of the database in memory, and no key but that of a seal.
+pub struct HeldHome {
+    held: Option<(Database, Stamp)>,
+    keyring: Keyring,
+}
+
+impl Default for HeldHome {
+    fn default() -> HeldHome {
+        HeldHome {
+            held: None,
+            keyring: Keyring::new(Audience::Anyone),
+        }
+    }
+}
 
 impl HeldHome {
     /// Gives `turn` the home as [`Home::open`] would, after all its checks. `folder` is the same in every call.
@@ -50,17 +63,18 @@ impl HeldHome {
     ) -> Result<T> {
         let file = folder.join(DATABASE);
         let stamp = Stamp::of(&file);
-        let mut home = match self.0.take() {
+        let mut home = match self.held.take() {
             Some((database, held)) if stamp.as_ref() == Some(&held) => {
                 folder::check(folder)?;
-                Home::new(folder, database)?.bring_up_to_date()?
+                database.release_keys();
+                Home::unlock(folder, database, &mut self.keyring)?.bring_up_to_date()?
             }
-            _ => Home::open(folder)?,
+            _ => Home::open_with(folder, &mut self.keyring)?,
         };
         let outcome = turn(&mut home);
         // A connection that has written has more buffers than its pages.
         if CAN_HOLD && stamp == Stamp::of(&file) && home.database.forget_pages().is_ok() {
-            self.0 = stamp.map(|stamp| (home.database, stamp));
+            self.held = stamp.map(|stamp| (home.database, stamp));
         }
         outcome
     }

@@ -63,7 +63,7 @@ impl Home {
 
     /// That of the last round before this one.
     pub fn residual(&self, training: &Digest, round: usize) -> Result<Option<Vec<u8>>> {
-        let query = "SELECT data FROM residuals WHERE training = ? AND round < ? ORDER BY round DESC LIMIT 1";
+        let query = "SELECT unseal(data) FROM residuals WHERE training = ? AND round < ? ORDER BY round DESC LIMIT 1";
         self.database
             .optional(query, (training, round as i64), |row| row.get(0))
     }
@@ -77,7 +77,7 @@ impl Home {
                  AND round IS NOT (SELECT max(round) FROM residuals WHERE training = ?1 AND round < ?2)",
                 (training, round),
             )?;
-            let insert = "INSERT INTO residuals VALUES (?, ?, ?)";
+            let insert = "INSERT INTO residuals VALUES (?, ?, seal(?))";
             self.database.execute(insert, (training, round, residual)).map(drop)
         })
     }

@@ -77,7 +77,7 @@ impl Home {
     }
 
     fn find_kept(&self, name: &str) -> Result<Option<KeptVector>> {
-        let query = "SELECT * FROM kept WHERE name = ?";
+        let query = "SELECT description, run, unseal(digest) AS digest, unseal(checksum) AS checksum, time FROM kept WHERE name = ?";
         let row = self.database.optional(query, [name], |row| {
             Ok(Row {
                 description: row.get("description")?,
@@ -111,7 +111,7 @@ impl Home {
                 Busy,
                 "another session has just replaced the kept vector {name:?}"
             );
-            let query = "SELECT data FROM kept_pieces WHERE name = ? ORDER BY piece";
+            let query = "SELECT unseal(data) FROM kept_pieces WHERE name = ? ORDER BY piece";
             self.database.blobs(query, [name], |piece| {
                 residues.extend_from_slice(piece);
                 Ok(())
@@ -221,7 +221,7 @@ impl Home {
         let checksum = checksum(name, &text, run, &digest);
         self.erase_kept(name)?;
         self.database.execute(
-            "INSERT INTO kept VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO kept VALUES (?, ?, ?, seal(?), seal(?), ?, ?)",
             (
                 name,
                 &text,
@@ -233,7 +233,7 @@ impl Home {
             ),
         )?;
         for (place, piece) in (0i64..).zip(residues.chunks(PIECE_BYTES)) {
-            let statement = "INSERT INTO kept_pieces VALUES (?, ?, ?)";
+            let statement = "INSERT INTO kept_pieces VALUES (?, ?, seal(?))";
             self.database.execute(statement, (name, place, piece))?;
         }
         Ok(())

@@ -8,13 +8,16 @@ use rusqlite::Row;
 use serde::Serialize;
 use serde_json::json;
 use weft_privacy::accounting::{Accounting, Charge, Cost};
+use weft_stats::charter::Pin;
 use weft_stats::key::{Digest, PublicKey};
-use weft_stats::syntax::{canonical, to_base64};
+use weft_stats::lineage::Lineage;
+use weft_stats::syntax::{canonical, from_base64, to_base64};
 
 use super::asker::Asker;
 use super::database::json;
 use super::debit::Debit;
 use super::handle::Home;
+use super::identity::Identity;
 use crate::error::{Result, require};
 use crate::system::clock::now;
 
@@ -48,13 +51,22 @@ pub(super) fn read_debit(row: &Row) -> rusqlite::Result<Debit> {
     })
 }
 
+fn seal_of(identity: &Identity, entries: &[Entry]) -> Digest {
+    let digest = blake3::hash(canonical(&entries).as_bytes());
+    identity.derive("weft ledger seal", digest.as_bytes())
+}
+
 impl Home {
     /// Oldest first.
     pub fn ledger(&self) -> Result<Vec<Entry>> {
         self.database.consistently(|| {
             let entries = self.unchecked_entries()?;
             let stored: Digest = self.database.state("ledger_seal")?;
-            require!(self.seal_of(&entries) == stored, CorruptState, "{DAMAGED}");
+            require!(
+                seal_of(&self.identity, &entries) == stored,
+                CorruptState,
+                "{DAMAGED}"
+            );
             Ok(entries)
         })
     }
@@ -112,14 +124,13 @@ impl Home {
         })
     }
 
-    fn seal_of(&self, entries: &[Entry]) -> Digest {
-        let digest = blake3::hash(canonical(&entries).as_bytes());
-        self.identity.derive("weft ledger seal", digest.as_bytes())
-    }
-
     /// Only for a new ledger, or after [`Home::ledger`] has passed in this transaction: it would seal damage in.
     pub(super) fn seal_ledger(&self) -> Result<()> {
-        let seal = self.seal_of(&self.unchecked_entries()?);
+        self.seal_ledger_as(&self.identity, &self.unchecked_entries()?)
+    }
+
+    pub(super) fn seal_ledger_as(&self, identity: &Identity, entries: &[Entry]) -> Result<()> {
+        let seal = seal_of(identity, entries);
         self.database
             .execute("UPDATE state SET ledger_seal = ?", [seal])?;
         Ok(())
@@ -140,7 +151,7 @@ impl Home {
         let known: BTreeSet<Digest> = self.ledger()?.iter().map(|entry| entry.id).collect();
         for debit in debits.iter().filter(|debit| !known.contains(&debit.id)) {
             require!(
-                debit.signatures.contains_key(&self.identity.public()) && debit.is_signed(),
+                debit.signatures.contains_key(&self.identity.first_key()) && debit.is_signed(),
                 CorruptState,
                 "{peer:?} sent a debit that this site never signed"
             );
@@ -197,10 +208,12 @@ impl Home {
     /// Their names in the adopted charter, sorted. One that it no longer pins goes by its key.
     fn signers(&self, debit: &Debit) -> Result<BTreeSet<String>> {
         let sites = self.charter()?.sites;
-        let name = |key: &PublicKey| {
-            let site = sites.iter().find(|(_, pin)| pin.key == *key);
-            site.map_or_else(|| key.to_string(), |(name, _)| name.clone())
+        let name = |(first, signature): (&PublicKey, &String)| {
+            let signer = Lineage::of_signature(first, &from_base64(signature).unwrap_or_default());
+            let is_pinned = |pin: &Pin| signer.iter().any(|it| it.since(&pin.key).is_some());
+            let site = sites.iter().find(|(_, pin)| is_pinned(pin));
+            site.map_or_else(|| first.to_string(), |(name, _)| name.clone())
         };
-        Ok(debit.signatures.keys().map(name).collect())
+        Ok(debit.signatures.iter().map(name).collect())
     }
 }

@@ -37,15 +37,15 @@ impl Link {
 impl Home {
     /// A damaged link counts as none, and is redone at no cost.
     pub fn link(&self, id: &Digest) -> Result<Option<Link>> {
-        let query = "SELECT digest, slots, overlaps, checksum FROM link WHERE id = ?";
+        let query = "SELECT digest, unseal(slots) AS slots, overlaps, unseal(checksum) AS checksum FROM link WHERE id = ?";
         let intact = self.database.optional(query, [id], |row| {
             let link = Link {
                 digest: row.get("digest")?,
                 slots: row.get("slots")?,
                 overlaps: row.get("overlaps")?,
             };
-            let checksum: Digest = row.get("checksum")?;
-            Ok((link.checksum(id) == checksum).then_some(link))
+            let checksum: Vec<u8> = row.get("checksum")?;
+            Ok((checksum == link.checksum(id)).then_some(link))
         })?;
         Ok(intact.flatten())
     }
@@ -61,7 +61,7 @@ impl Home {
             }
             self.drop_links_outdated_by(epochs)?;
             self.database.execute(
-                "INSERT INTO link VALUES (?, ?, ?, ?, ?, ?)",
+                "INSERT INTO link VALUES (?, ?, ?, seal(?), ?, seal(?))",
                 (
                     id,
                     canonical(epochs),

@@ -6,58 +6,42 @@ use weft_stats::key::Digest;
 use weft_stats::study::Subject;
 use zeroize::Zeroizing;
 
-use super::database::FORMAT;
+use super::database::{Database, FORMAT};
 use super::handle::Home;
 use super::snapshot::SnapshotInfo;
-use super::{anchor, rounds};
+use super::{anchor, sealing};
 use crate::error::Result;
 use crate::ingest::Snapshot;
 
 /// A link of format 1 has no overlaps, so it is dropped, and the next study links again.
-const TABLES_OF_FORMAT_2: &str = "
+const SET_ASIDE: &str = "
 ALTER TABLE approvals RENAME TO old_approvals;
-CREATE TABLE approvals (study BLOB NOT NULL, charter BLOB NOT NULL, sites TEXT, PRIMARY KEY (study, charter));
+ALTER TABLE snapshot RENAME TO old_snapshot;
+ALTER TABLE snapshot_parts RENAME TO old_parts;
+ALTER TABLE releases RENAME TO old_releases;
+DROP TABLE link;
+DROP TABLE reservations;
+";
+const CLEAR_UP: &str = "
 INSERT INTO approvals SELECT study, charter, NULL FROM old_approvals;
 DROP TABLE old_approvals;
-ALTER TABLE snapshot RENAME TO old_snapshot;
-CREATE TABLE snapshot (
-    epoch BLOB NOT NULL, secret BLOB NOT NULL, schema TEXT NOT NULL, patients INTEGER NOT NULL,
-    id_columns INTEGER NOT NULL, digest BLOB NOT NULL, part_digests BLOB NOT NULL, checksum BLOB NOT NULL
-);
-ALTER TABLE snapshot_parts RENAME TO old_parts;
-CREATE TABLE snapshot_parts (position INTEGER NOT NULL, piece INTEGER NOT NULL, data BLOB NOT NULL, PRIMARY KEY (position, piece));
-DROP TABLE link;
-CREATE TABLE link (
-    id BLOB NOT NULL, epochs TEXT NOT NULL, digest BLOB NOT NULL, slots BLOB NOT NULL, overlaps BLOB NOT NULL,
-    checksum BLOB NOT NULL
-);
-CREATE TABLE pair_overlaps (
-    pair BLOB PRIMARY KEY, linkage BLOB NOT NULL, noise TEXT NOT NULL, count INTEGER NOT NULL, checksum BLOB NOT NULL
-);
-ALTER TABLE releases RENAME TO old_releases;
-CREATE TABLE releases (
-    id BLOB PRIMARY KEY, charter BLOB NOT NULL, question BLOB NOT NULL, epochs TEXT NOT NULL, json BLOB NOT NULL
-);
-CREATE INDEX releases_by_question ON releases (question, epochs);
-CREATE TABLE openings (
-    id BLOB NOT NULL, pass INTEGER NOT NULL, checksum BLOB NOT NULL, message BLOB NOT NULL, PRIMARY KEY (id, pass)
-);
-CREATE TABLE attempts (id BLOB NOT NULL, transcript BLOB NOT NULL, counts INTEGER NOT NULL, PRIMARY KEY (id, transcript));
-CREATE TABLE kept (
-    name TEXT PRIMARY KEY, description TEXT NOT NULL, run BLOB NOT NULL, digest BLOB NOT NULL, checksum BLOB NOT NULL,
-    bytes INTEGER NOT NULL, time INTEGER NOT NULL
-);
-CREATE TABLE kept_pieces (name TEXT NOT NULL, piece INTEGER NOT NULL, data BLOB NOT NULL, PRIMARY KEY (name, piece));
-DROP TABLE reservations;
-CREATE TABLE reservations (id BLOB NOT NULL, cost TEXT NOT NULL, session TEXT NOT NULL, expires INTEGER NOT NULL, analyst TEXT NOT NULL);
-CREATE TABLE payers (id BLOB PRIMARY KEY, analyst TEXT NOT NULL);
-CREATE TABLE pending (id TEXT NOT NULL, charter BLOB NOT NULL, analyst TEXT, time INTEGER NOT NULL, study TEXT NOT NULL);
+DROP TABLE old_snapshot;
+DROP TABLE old_parts;
+DROP TABLE old_releases;
 ";
 
 struct OldSnapshot {
     /// Without the digests of its parts as yet.
     info: SnapshotInfo,
     checksum: Digest,
+}
+
+/// To a new home too.
+pub(super) fn add_tables_of_format_2(database: &Database) -> Result<()> {
+    database.batch(include_str!("format_2.sql"))?;
+    database.batch(sealing::TABLE)?;
+    database.batch(anchor::TABLES)?;
+    database.set_format(2)
 }
 
 impl Home {
@@ -75,16 +59,13 @@ impl Home {
     }
 
     fn migrate_to_format_2(&self) -> Result<()> {
-        self.database.batch(TABLES_OF_FORMAT_2)?;
+        self.database.batch(SET_ASIDE)?;
+        add_tables_of_format_2(&self.database)?;
         if let Some(old) = self.old_snapshot()? {
             self.pad_snapshot(old)?;
         }
         self.index_releases()?;
-        self.database
-            .batch("DROP TABLE old_snapshot; DROP TABLE old_parts; DROP TABLE old_releases")?;
-        self.database.batch(rounds::TABLES)?;
-        self.database.batch(anchor::TABLES)?;
-        self.database.set_format(2)
+        self.database.batch(CLEAR_UP)
     }
 
     fn old_snapshot(&self) -> Result<Option<OldSnapshot>> {

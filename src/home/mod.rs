@@ -36,7 +36,10 @@ mod pair_overlaps;
 mod parts;
 mod pending;
 mod releases;
+mod rotation;
 mod rounds;
+mod sealed_values;
+mod sealing;
 mod sessions;
 mod snapshot;
 mod switches;
@@ -55,7 +58,7 @@ pub use extract::Extracted;
 pub use folder::check_local;
 pub use handle::Home;
 pub use held::HeldHome;
-pub use identity::{EpochSecret, Identity};
+pub use identity::{EpochSecret, Identity, endorsed};
 pub use kept::{Claim, MAX_KEPT_BYTES, MAX_KEPT_VECTORS};
 pub use kept_vector::{Description, KeptVector};
 pub use link::Link;
@@ -66,6 +69,7 @@ pub use parts::Part;
 pub use pending::{MAX_PENDING_BYTES, MAX_PENDING_STUDIES, Pending};
 pub use releases::Stored;
 pub use rounds::{Accepted, Remembered};
+pub use sealing::KEY_COMMAND;
 pub use sessions::{
     MAX_OPEN_SESSIONS, MAX_SESSION_BYTES, MAX_UNDEBITED_BYTES, PAGES, Phase, SESSION_SECONDS,
 };

@@ -72,7 +72,7 @@ impl<'a> PartWriter<'a> {
 
     fn store_piece(&mut self) -> Result<()> {
         self.database.execute(
-            "INSERT INTO snapshot_parts VALUES (?, ?, ?)",
+            "INSERT INTO snapshot_parts VALUES (?, ?, seal(?))",
             (self.position, self.pieces, &self.piece),
         )?;
         self.hasher.update(&self.piece);
@@ -124,7 +124,7 @@ impl Home {
         part: Part,
         mut take: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<Digest> {
-        let query = "SELECT data FROM snapshot_parts WHERE position = ? ORDER BY piece";
+        let query = "SELECT unseal(data) FROM snapshot_parts WHERE position = ? ORDER BY piece";
         let mut hasher = blake3::Hasher::new();
         self.database
             .blobs(query, [part.position() as i64], |piece| {

@@ -15,9 +15,6 @@ use crate::error::{Result, require};
 use crate::system::clock::now;
 use crate::system::random::fresh;
 
-/// A client's too.
-pub(super) const TABLES: &str = include_str!("rounds.sql");
-
 /// How far a client's clock may be ahead of a site's.
 const SKEW_SECONDS: i64 = 60;
 
@@ -101,7 +98,7 @@ impl Home {
             self.count_clients(training, accepted)?;
             let secret = fresh()?;
             self.database.execute(
-                "INSERT OR REPLACE INTO answered_rounds VALUES (?, ?, ?, ?)",
+                "INSERT OR REPLACE INTO answered_rounds VALUES (?, ?, ?, seal(?))",
                 (training, round, list, secret),
             )?;
             let details = json!({"id": to_base64(training), "round": round, "list": to_base64(list), "clients": clients.len()});
@@ -149,7 +146,8 @@ impl Home {
     }
 
     fn last_answered(&self, training: &Digest) -> Result<Option<Answered>> {
-        let query = "SELECT * FROM answered_rounds WHERE training = ?";
+        let query =
+            "SELECT round, list, unseal(secret) AS secret FROM answered_rounds WHERE training = ?";
         self.database.optional(query, [training], |row| {
             Ok(Answered {
                 round: row.get("round")?,

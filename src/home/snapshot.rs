@@ -70,22 +70,22 @@ fn damaged() -> Error {
 
 impl Home {
     pub fn snapshot_info(&self) -> Result<Option<SnapshotInfo>> {
-        let stored = self
-            .database
-            .optional("SELECT * FROM snapshot", [], |row| {
-                let part_digests: Vec<u8> = row.get("part_digests")?;
-                let info = SnapshotInfo {
-                    epoch: row.get("epoch")?,
-                    secret: Zeroizing::new(row.get("secret")?),
-                    schema: row.get("schema")?,
-                    patients: row.get("patients")?,
-                    id_columns: row.get("id_columns")?,
-                    digest: row.get("digest")?,
-                    part_digests: part_digests.as_chunks().0.to_vec(),
-                };
-                let checksum: Digest = row.get("checksum")?;
-                Ok((info, checksum))
-            })?;
+        let query = "SELECT epoch, unseal(secret) AS secret, schema, unseal(patients) AS patients, id_columns,
+                     unseal(digest) AS digest, unseal(part_digests) AS part_digests, checksum FROM snapshot";
+        let stored = self.database.optional(query, [], |row| {
+            let part_digests: Vec<u8> = row.get("part_digests")?;
+            let info = SnapshotInfo {
+                epoch: row.get("epoch")?,
+                secret: Zeroizing::new(row.get("secret")?),
+                schema: row.get("schema")?,
+                patients: row.get("patients")?,
+                id_columns: row.get("id_columns")?,
+                digest: row.get("digest")?,
+                part_digests: part_digests.as_chunks().0.to_vec(),
+            };
+            let checksum: Digest = row.get("checksum")?;
+            Ok((info, checksum))
+        })?;
         let Some((info, checksum)) = stored else {
             return Ok(None);
         };
@@ -137,7 +137,7 @@ impl Home {
 
     pub(super) fn store_info(&self, info: &SnapshotInfo) -> Result<()> {
         self.database.execute(
-            "INSERT INTO snapshot VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO snapshot VALUES (?, seal(?), ?, seal(?), ?, seal(?), seal(?), ?)",
             (
                 info.epoch,
                 &*info.secret,

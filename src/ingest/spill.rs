@@ -5,6 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Result, unusable};
+use crate::system::seal::Seal;
 
 /// What stays in memory. A list's buffer may have as much again to spare.
 const MAX_BUFFERED_BYTES: usize = 64 << 20;
@@ -21,11 +22,12 @@ struct Stretch {
     length: usize,
 }
 
-/// Its file has no name, so the system erases it however the process ends. Small lists never need one.
+/// Its file has no name, and a key that only this process has, so nothing is left however that ends. Small lists never
+/// need one.
 pub struct Spill {
     /// Without it, everything stays in memory.
     folder: Option<PathBuf>,
-    file: Option<File>,
+    file: Option<(File, Seal)>,
     lists: Vec<List>,
     buffered: usize,
 }
@@ -54,9 +56,9 @@ impl Spill {
     /// Hands a list to `take` in order. What one call appended is never cut in two.
     pub fn read(&self, list: usize, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         let List { written, buffer } = &self.lists[list];
-        if let Some((file, folder)) = self.file.as_ref().zip(self.folder.as_ref()) {
+        if let Some(((file, seal), folder)) = self.file.as_ref().zip(self.folder.as_ref()) {
             for stretch in written {
-                take(&stretch.read(file).map_err(unusable(folder))?)?;
+                take(&stretch.read(file, seal).map_err(unusable(folder))?)?;
             }
         }
         take(buffer)
@@ -78,14 +80,17 @@ impl Spill {
     }
 
     fn write_buffers(&mut self, folder: &Path) -> io::Result<()> {
-        let file = match &mut self.file {
+        let (file, seal) = match &mut self.file {
             Some(file) => file,
-            None => self.file.insert(tempfile::tempfile_in(folder)?),
+            None => {
+                let seal = Seal::fleeting().map_err(io::Error::other)?;
+                self.file.insert((tempfile::tempfile_in(folder)?, seal))
+            }
         };
         for list in self.lists.iter_mut().filter(|it| !it.buffer.is_empty()) {
             let start = file.seek(SeekFrom::End(0))?;
             let buffer = std::mem::take(&mut list.buffer);
-            file.write_all(&buffer)?;
+            file.write_all(&seal.close(&buffer).map_err(io::Error::other)?)?;
             list.written.push(Stretch {
                 start,
                 length: buffer.len(),
@@ -97,11 +102,12 @@ impl Spill {
 }
 
 impl Stretch {
-    fn read(&self, mut file: &File) -> io::Result<Vec<u8>> {
-        let mut bytes = vec![0; self.length];
+    fn read(&self, mut file: &File, seal: &Seal) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; self.length + seal.overhead()];
         file.seek(SeekFrom::Start(self.start))?;
         file.read_exact(&mut bytes)?;
-        Ok(bytes)
+        seal.open(bytes)
+            .ok_or_else(|| io::Error::other("a temporary file is damaged"))
     }
 }
 

@@ -24,8 +24,12 @@ impl Signer {
             "the charter's sites serve only its analysts, so name your home with `--analyst`";
         let folder = home.ok_or_else(|| error!(BadRequest, "{needed}"))?;
         let in_the_home = |cause: Error| cause.at(folder.display()).at(needed);
-        let identity = Home::open(folder).map_err(in_the_home)?.identity;
-        Asker::pinned(identity.public(), charter).map_err(in_the_home)?;
+        let home = Home::open(folder).map_err(in_the_home)?;
+        let own = home.identity.lineage.keys();
+        let pinned = own.filter(|key| charter.analyst_with(key).is_some()).last();
+        let key = pinned.unwrap_or(home.identity.public());
+        Asker::pinned(key, charter).map_err(in_the_home)?;
+        let identity = home.identity_with(&key).map_err(in_the_home)?;
         Ok(Some(Signer {
             identity,
             charter: charter.digest(),

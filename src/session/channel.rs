@@ -9,6 +9,7 @@ use weft_protocols::random::{Seed, hash};
 use weft_protocols::{MAX_SITES, Site};
 use weft_stats::charter::Charter;
 use weft_stats::key::{Digest, PublicKey};
+use weft_stats::lineage::Lineage;
 use weft_stats::syntax::from_base64;
 use x25519_dalek::StaticSecret;
 
@@ -43,6 +44,17 @@ pub fn check_max_bytes(max_bytes: usize, sites: usize) -> Result<()> {
     Ok(())
 }
 
+/// Only a long lineage can outgrow the least `max_bytes`.
+fn check_room_for_hello(bytes: usize, max_bytes: usize, sites: usize) -> Result<()> {
+    let least = (MAX_OVERHEAD + bytes.div_ceil(3) * 4) * (sites - 1);
+    require!(
+        max_bytes >= least,
+        BadRequest,
+        "`max_bytes` must be at least {least}, for the keys that this site has had"
+    );
+    Ok(())
+}
+
 /// The protocol bytes that a site may send one peer in a round.
 pub fn frame(max_bytes: usize, sites: usize) -> usize {
     let envelope = max_bytes.min(LARGEST_USEFUL) / (sites - 1);
@@ -63,7 +75,7 @@ pub fn estimate(traffic: &Traffic, sites: usize, max_bytes: usize) -> (u64, u64)
 
 /// What a first envelope announces. Its signature is for the recipient to check.
 pub fn announced(envelope: &Envelope) -> Option<Hello> {
-    Hello::from_bytes(&from_base64(&envelope.body)?)
+    Hello::from_body(&from_base64(&envelope.body)?)
 }
 
 /// What a site commits to in its hello.
@@ -84,6 +96,7 @@ pub struct Fresh {
 /// What a complete handshake gives.
 pub struct Established {
     pub epochs: Vec<Digest>,
+    pub lineages: Vec<Lineage>,
     pub transcript: Digest,
     /// This site's own, for the protocol's randomness.
     pub secret: Seed,
@@ -96,6 +109,8 @@ pub struct Established {
 struct Peer {
     name: String,
     pinned: PublicKey,
+    /// It has the pinned key, and once the hello has come it ends with that one's.
+    lineage: Lineage,
     hello: Option<Hello>,
     outgoing: Direction,
     incoming: Direction,
@@ -109,6 +124,22 @@ struct Peer {
 struct Greeting<'a> {
     header: &'a Header,
     hello: Hello,
+    lineage: Lineage,
+}
+
+impl<'a> Greeting<'a> {
+    fn read(header: &'a Header, body: &[u8]) -> Result<Greeting<'a>> {
+        let read = || {
+            let hello = Hello::from_body(body)?;
+            let lineage = hello.lineage_in(body)?;
+            Some(Greeting {
+                header,
+                hello,
+                lineage,
+            })
+        };
+        read().ok_or_else(|| header.refuse("has former keys that don't lead to its own"))
+    }
 }
 
 /// A later envelope whose signature has been checked.
@@ -151,6 +182,10 @@ impl Channels {
         let peer = |name: &str| Peer {
             name: name.into(),
             pinned: charter.sites[name].key,
+            lineage: match name == identity.name {
+                true => identity.lineage.clone(),
+                false => Lineage::new(charter.sites[name].key),
+            },
             hello: (name == identity.name).then_some(own),
             outgoing: Direction::default(),
             incoming: Direction::default(),
@@ -170,8 +205,10 @@ impl Channels {
             left_out: charter.left_out().into_iter().map(String::from).collect(),
         };
         let others = (0..channels.peers.len()).filter(|&site| site != me);
+        let body = own.to_body(&identity.lineage);
+        check_room_for_hello(body.len(), terms.max_bytes, channels.peers.len())?;
         let hellos = others
-            .map(|site| channels.next_header(site).sign(identity, &own.to_bytes()))
+            .map(|site| channels.next_header(site).sign(identity, &body))
             .collect();
         Ok((channels, hellos))
     }
@@ -180,10 +217,18 @@ impl Channels {
         let transcript = self.transcript()?;
         Some(Established {
             epochs: self.hellos()?.iter().map(|hello| hello.epoch).collect(),
+            lineages: self.peers.iter().map(|it| it.lineage.clone()).collect(),
             transcript,
             secret: hash("weft session secret", &[&self.secret, &transcript]),
             pair_secrets: self.peers.iter().map(|peer| peer.pair_secret).collect(),
         })
+    }
+
+    /// Each peer whose hello has come, with its keys from the pinned one on.
+    pub fn greeted(&self) -> impl Iterator<Item = (&str, Lineage)> {
+        let others = self.peers.iter().enumerate().filter(|it| it.0 != self.me);
+        let greeted = others.map(|it| it.1).filter(|peer| peer.hello.is_some());
+        greeted.filter_map(|peer| Some((peer.name.as_str(), peer.lineage.since(&peer.pinned)?)))
     }
 
     pub fn send(
@@ -312,8 +357,8 @@ impl Channels {
                     "there are more first envelopes than sites"
                 );
                 let (header, body) =
-                    envelope.verify(|body| Some(PublicKey(Hello::from_bytes(body)?.key)))?;
-                greetings.extend(Hello::from_bytes(body).map(|hello| Greeting { header, hello }));
+                    envelope.verify(|body| Some(PublicKey(Hello::from_body(body)?.key)))?;
+                greetings.push(Greeting::read(header, body)?);
             } else {
                 let sender = &envelope.header.from;
                 let from = self
@@ -322,7 +367,7 @@ impl Channels {
                 let greeting = greetings
                     .iter()
                     .find(|greeting| greeting.header.from == *sender);
-                let key = greeting.map_or(self.peers[from].pinned, |greeting| {
+                let key = greeting.map_or(self.peers[from].lineage.last(), |greeting| {
                     PublicKey(greeting.hello.key)
                 });
                 let (header, body) = envelope.verify(|_| Some(key))?;
@@ -338,7 +383,7 @@ impl Channels {
             .iter()
             .map(|greeting| self.recognise(greeting))
             .collect::<Result<Vec<_>>>()?;
-        for Greeting { header, hello } in greetings {
+        for Greeting { header, hello, .. } in greetings {
             require!(
                 hello.charter == self.own.charter,
                 CharterMismatch,
@@ -353,8 +398,15 @@ impl Channels {
         Ok(())
     }
 
-    /// The sender, if the charter pins its key.
-    fn recognise(&self, Greeting { header, hello }: &Greeting) -> Result<Site> {
+    /// The sender, if the charter pins its key or one that it has replaced.
+    fn recognise(
+        &self,
+        Greeting {
+            header,
+            hello,
+            lineage,
+        }: &Greeting,
+    ) -> Result<Site> {
         let name = header.shown_sender();
         let key = PublicKey(hello.key);
         require!(
@@ -371,7 +423,7 @@ impl Channels {
         })?;
         let pinned = self.peers[site].pinned;
         require!(
-            pinned == key,
+            lineage.since(&pinned).is_some(),
             PeerNotRecognized,
             "{name:?} presents the key {key}, but the charter pins {pinned}. Ask its custodian directly, not \
              through the analyst. If it lost its home, it should `weft restore` a backup. If the new key is \
@@ -380,7 +432,7 @@ impl Channels {
         Ok(site)
     }
 
-    fn check_same_job(&self, Greeting { header, hello }: &Greeting) -> Result<()> {
+    fn check_same_job(&self, Greeting { header, hello, .. }: &Greeting) -> Result<()> {
         let name = &header.from;
         require!(
             hello.job == self.own.job,
@@ -395,7 +447,8 @@ impl Channels {
         Ok(())
     }
 
-    fn derive_keys(&mut self, site: Site, &Greeting { header, hello }: &Greeting) -> Result<()> {
+    fn derive_keys(&mut self, site: Site, greeting: &Greeting) -> Result<()> {
+        let &Greeting { header, hello, .. } = greeting;
         let shared = StaticSecret::from(self.secret).diffie_hellman(&hello.exchange.into());
         if !shared.was_contributory() {
             return Err(header.refuse("has an exchange key of low order"));
@@ -413,6 +466,7 @@ impl Channels {
         };
         let peer = &mut self.peers[site];
         peer.hello = Some(hello);
+        peer.lineage = greeting.lineage.clone();
         peer.outgoing = direction(self.own, hello);
         peer.incoming = direction(hello, self.own);
         let mut hellos = [self.own, hello].map(Hello::to_bytes);

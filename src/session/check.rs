@@ -21,6 +21,8 @@ pub fn check_job() -> Value {
 pub struct Readiness {
     pub site: String,
     pub key: PublicKey,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub former_keys: Vec<PublicKey>,
     pub version: String,
     pub protocol_version: u64,
     /// The adopted one's digest.
@@ -43,6 +45,7 @@ pub(super) fn answer(home: &Home) -> Result<Reply> {
     let readiness = Readiness {
         site: site.clone(),
         key: home.identity.public(),
+        former_keys: home.identity.former_keys(),
         version: env!("CARGO_PKG_VERSION").into(),
         protocol_version: PROTOCOL_VERSION,
         charter: charter.map(|charter| to_base64(&charter.digest())),

@@ -1,9 +1,10 @@
 //! A site's first message to each peer.
 
 use serde::{Deserialize, Serialize};
-use weft_stats::key::Digest;
+use weft_stats::key::{Digest, PublicKey};
+use weft_stats::lineage::Lineage;
 
-/// On the wire, these seven fields of 32 bytes in order.
+/// On the wire, these seven fields of 32 bytes in order. If the site has rotated its key, its lineage follows.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Hello {
     /// The site's signing key.
@@ -35,8 +36,26 @@ impl Hello {
         .concat()
     }
 
-    pub fn from_bytes(bytes: &[u8]) -> Option<Hello> {
-        let (&[key, exchange, nonce, charter, job, limit, epoch], []) = bytes.as_chunks() else {
+    pub fn to_body(self, lineage: &Lineage) -> Vec<u8> {
+        let mut body = self.to_bytes();
+        if lineage.rotations() > 0 {
+            body.extend(lineage.to_bytes());
+        }
+        body
+    }
+
+    /// None unless the body's lineage is signed, and leads to this hello's key.
+    pub fn lineage_in(&self, body: &[u8]) -> Option<Lineage> {
+        let key = PublicKey(self.key);
+        match body.get(Hello::BYTES..)? {
+            [] => Some(Lineage::new(key)),
+            bytes => Lineage::read(bytes).filter(|lineage| lineage.last() == key),
+        }
+    }
+
+    pub fn from_body(body: &[u8]) -> Option<Hello> {
+        let fields = body.get(..Hello::BYTES)?.as_chunks().0;
+        let &[key, exchange, nonce, charter, job, limit, epoch] = fields else {
             return None;
         };
         Some(Hello {

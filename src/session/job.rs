@@ -7,6 +7,7 @@ use weft_protocols::io::{Blobs, Io, Resumable};
 use weft_protocols::random::{Random, Seed};
 use weft_stats::charter::Charter;
 use weft_stats::key::Digest;
+use weft_stats::lineage::Lineage;
 
 use super::input::Input;
 use super::request::MAX_REQUEST_BYTES;
@@ -82,6 +83,7 @@ pub struct Context<'a> {
     pub analyst: Option<&'a Asker>,
     /// Of every site that takes part.
     pub epochs: &'a [Digest],
+    pub lineages: &'a [Lineage],
     /// Of the handshake: the same at all sites, and in no other session.
     pub transcript: &'a Digest,
     /// For each other site, from the handshake: one that only it and this site know.

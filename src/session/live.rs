@@ -123,6 +123,12 @@ impl Live {
         Ok(())
     }
 
+    /// In every turn, so that a session stops once the home learns that a peer's key was replaced.
+    pub fn follow_peers(&self, home: &Home) -> Result<()> {
+        let mut greeted = self.channels.greeted();
+        greeted.try_for_each(|(peer, lineage)| home.follow(peer, &lineage))
+    }
+
     /// Runs the protocol as far as it goes. An error that no later turn could mend becomes the session's outcome, and is
     /// returned for the log; any other refuses the turn.
     pub fn advance<J: Job>(
@@ -136,6 +142,7 @@ impl Live {
         }
         let Some(Established {
             epochs,
+            lineages,
             transcript,
             secret,
             pair_secrets,
@@ -150,6 +157,7 @@ impl Live {
             session,
             analyst: self.owner.analyst.as_ref(),
             epochs: &epochs,
+            lineages: &lineages,
             transcript: &transcript,
             pair_secrets: &pair_secrets,
         };

@@ -104,7 +104,7 @@ impl<'a, J: Job> Turn<'a, J> {
         };
         Ok(Turn {
             home,
-            store: Store::open(&path)?,
+            store: Store::open(&path, home.seal_of_session(&path))?,
             request,
             job: PhantomData,
         })
@@ -145,6 +145,7 @@ impl<'a, J: Job> Turn<'a, J> {
         begun
             .live
             .receive(&mut self.store, &mut self.request.inbox)?;
+        begun.live.follow_peers(self.home)?;
         // Only now, so that a refused inbox leaves no start in the log.
         self.log_purpose(&begun.digest)?;
         let reply = begun.live.reply(&mut self.store, begun.hellos)?;
@@ -156,6 +157,7 @@ impl<'a, J: Job> Turn<'a, J> {
         let mut live = Live::load(&mut self.store)?;
         live.owner.check::<J>(&self.request, self.home)?;
         live.receive(&mut self.store, &mut self.request.inbox)?;
+        live.follow_peers(self.home)?;
         if let Some(ending) =
             live.advance::<J>(self.home, &mut self.store, &self.request.session)?
         {

@@ -28,7 +28,27 @@ impl From<io::Error> for Failure {
     }
 }
 
+/// Who reads an error.
+#[derive(Clone, Copy)]
+pub enum Audience {
+    Custodian,
+    /// A caller of `step` is not to know what a command printed, which may name paths and hosts.
+    Anyone,
+}
+
 impl Failure {
+    /// As the end of a sentence about the command.
+    pub fn told_to(&self, audience: Audience) -> String {
+        let Failure { cause, stderr } = self;
+        match audience {
+            Audience::Custodian if stderr.is_empty() => cause.clone(),
+            Audience::Custodian => format!("{cause}: {stderr}"),
+            Audience::Anyone => {
+                format!("{cause}; nothing was lost, and `weft doctor` there shows more")
+            }
+        }
+    }
+
     fn new(cause: String) -> Failure {
         Failure {
             cause,

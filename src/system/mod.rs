@@ -9,3 +9,4 @@ pub mod files;
 pub mod locality;
 pub mod memory;
 pub mod random;
+pub mod seal;

@@ -8,7 +8,6 @@ use weft_aggregation::sparse::keep_largest;
 use weft_protocols::PAIR;
 use weft_protocols::random::Seed;
 use weft_stats::charter::{Charter, Unit};
-use weft_stats::syntax::to_base64;
 
 use super::floats::{from_bytes, to_bytes};
 use super::header::Header;
@@ -162,10 +161,11 @@ impl<'a> Contribution<'a> {
             round,
             ..
         } = self;
-        let client = &home.identity;
+        let client = &home.identity_with(&charter.key_of(&home.identity.name)?)?;
         let mut debit = round.plan.debit();
-        let signature = to_base64(&client.sign(&debit.digest()));
-        debit.signatures.insert(client.public(), signature);
+        let first = home.identity.first_key();
+        let signature = home.identity.sign_as(&first, &debit.digest());
+        debit.signatures.insert(first, signature);
         let most = round.plan.training.most_joined();
         let since = home.join_round(debit, round.number, most, self.since, charter)?;
 

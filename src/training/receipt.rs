@@ -92,7 +92,7 @@ impl Receipt {
         let is_valid = |(site, text): (&String, &String)| {
             pair.sites[site]
                 .key
-                .verifies(&digest, &from_base64(text).unwrap_or_default())
+                .vouches_for(&digest, &from_base64(text).unwrap_or_default())
         };
         require!(
             self.signatures.keys().eq(pair.sites.keys()) && self.signatures.iter().all(is_valid),

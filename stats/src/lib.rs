@@ -9,6 +9,7 @@ pub mod formula;
 pub mod holders;
 pub mod indices;
 pub mod key;
+pub mod lineage;
 pub mod linkage;
 pub mod matrix;
 pub mod point;

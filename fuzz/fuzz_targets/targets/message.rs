@@ -67,6 +67,7 @@ fn session<J: Job>(sites: &Sites, homes: &[Home; SITES], edits: &[Edit]) -> bool
     };
     let started: [_; SITES] = std::array::from_fn(start);
     let epochs = started.each_ref().map(|site| site.epoch);
+    let lineages = homes.each_ref().map(|home| home.identity.lineage.clone());
     all_finish(blobs, edits, |io| {
         let context = Context {
             home: &homes[io.me()],
@@ -74,6 +75,7 @@ fn session<J: Job>(sites: &Sites, homes: &[Home; SITES], edits: &[Edit]) -> bool
             session: "s",
             analyst: None,
             epochs: &epochs,
+            lineages: &lineages,
             pair_secrets: &[[0; 32]; SITES],
             transcript: &[0; 32],
         };

@@ -99,6 +99,7 @@ fn session(federation: &Federation, request: &Value, edits: &[Edit]) -> Option<V
     };
     let [first, second] = PAIR.map(start);
     let jobs = [first?, second?];
+    let lineages = PAIR.map(|site| homes[site].identity.lineage.clone());
     let answers = RefCell::new(BTreeMap::new());
     // A request that starts may still be refused, as with too few good proofs, and that ends the session too.
     all_finish(blobs, edits, |io| {
@@ -109,6 +110,7 @@ fn session(federation: &Federation, request: &Value, edits: &[Edit]) -> Option<V
             session: "s",
             analyst: None,
             epochs: &[[0; 32]; 2],
+            lineages: &lineages,
             pair_secrets: &[[0; 32]; 2],
             transcript: &[0; 32],
         };

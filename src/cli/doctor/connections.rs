@@ -84,7 +84,7 @@ fn answered(charter: &Charter, name: &str, site: &Readiness) -> Vec<(&'static st
     let mut verdicts = vec![
         ("connection", Verdict::ok("it answers")),
         ("version", version(site)),
-        ("key", key(&site.key, &charter.sites[name].key)),
+        ("key", key(site, &charter.sites[name].key)),
     ];
     if site.charter == Some(to_base64(&charter.digest())) {
         verdicts.push(("charter", Verdict::ok("the same")));
@@ -111,7 +111,11 @@ fn version(site: &Readiness) -> Verdict {
     }
 }
 
-fn key(announced: &PublicKey, pinned: &PublicKey) -> Verdict {
+fn key(site: &Readiness, pinned: &PublicKey) -> Verdict {
+    let announced = &site.key;
+    if site.former_keys.contains(pinned) {
+        return Verdict::ok(format!("rotated from the pinned one to {announced}"));
+    }
     if announced == pinned {
         return Verdict::ok("the pinned one");
     }

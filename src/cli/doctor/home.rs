@@ -7,13 +7,14 @@ use weft_stats::charter::Charter;
 use super::findings::{Finding, Verdict};
 use crate::cli::anchor::check_anchored;
 use crate::error::{Code, Error, Result};
-use crate::home::{Checkup, Home, Standing, check_local};
+use crate::home::{Checkup, Home, KEY_COMMAND, Standing, check_local};
 use crate::render::text;
 use crate::system::disk;
 use crate::system::locality::Locality;
 
 const RESTORE: &str = "Move the home aside, and bring back its last backup with `weft restore`.";
 const FREE_THE_HOME: &str = "Run weft as the home's owner, on a writable disk with room, and end any command that holds the home.";
+const BACK_UP: &str = "Run `weft backup FILE --recipient KEY`, and keep the file on another disk.";
 const LOAD: &str = "Run `weft load`.";
 /// Room for a few studies of middling sites.
 const LEAST_FREE_BYTES: u64 = 1 << 30;
@@ -34,6 +35,7 @@ pub fn examine_home(folder: &Path) -> Vec<Finding> {
                 folder.display()
             ))),
         ),
+        ("seal", Ok(seal(&home))),
         ("disk", disk(&home)),
         (
             "database",
@@ -66,6 +68,10 @@ fn open(folder: &Path) -> std::result::Result<Home, Verdict> {
     let home = Home::open_unchanged(folder).map_err(|error| {
         let error = error.at(folder.display());
         match error.code {
+            _ if error.message.contains(KEY_COMMAND) => Verdict::problem(
+                error.message,
+                "Mend that command, or name another that prints the home's key with `weft seal --set`.",
+            ),
             Code::BadRequest => Verdict::problem(
                 error.message,
                 "Name the home with `--home`, or make one with `weft init`.",
@@ -104,6 +110,13 @@ fn if_damaged(verdict: Result<Verdict>, mend: &str) -> Result<Verdict> {
     verdict.or_else(|error| match error.code {
         Code::CorruptState => Ok(Verdict::problem(error.message, mend)),
         _ => Err(error),
+    })
+}
+
+fn seal(home: &Home) -> Verdict {
+    Verdict::ok(match home.is_sealed() {
+        true => "its command gives the key",
+        false => "none, so only the disk protects its key and data",
     })
 }
 
@@ -266,6 +279,10 @@ fn clock(home: &Home) -> Result<Verdict> {
 
 fn backup(home: &Home) -> Result<Verdict> {
     Ok(match Checkup(home).last_backup()? {
+        Some(entry) if Checkup(home).has_rotated_since(&entry)? => Verdict::warning(
+            "the last has a key that was since replaced, which peers refuse",
+            BACK_UP,
+        ),
         Some(entry) => {
             let time = entry["time"].as_str().unwrap_or_default();
             let form = match (entry.get("recipients"), entry.get("deferred")) {
@@ -278,7 +295,7 @@ fn backup(home: &Home) -> Result<Verdict> {
         }
         None => Verdict::warning(
             "the log has none, and a lost home would mean a new key",
-            "Run `weft backup FILE --recipient KEY`, and keep the file on another disk.",
+            BACK_UP,
         ),
     })
 }

@@ -3,9 +3,10 @@
 use serde_json::json;
 
 use super::record::Record;
-use super::store::{Audience, Store};
+use super::store::Store;
 use crate::error::{Result, error, require};
 use crate::home::handle::Home;
+use crate::system::command::Audience;
 
 /// Stands in the log for the session and the peer that a debit came from.
 const SOURCE: &str = "(anchor)";

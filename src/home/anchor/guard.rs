@@ -1,8 +1,9 @@
 //! The anchor's part in every transaction of an open home.
 
-use super::store::{Audience, Store};
+use super::store::Store;
 use crate::error::Result;
 use crate::home::database::Database;
+use crate::system::command::Audience;
 
 /// Runs `body` as one transaction, whose caller gets no result until the anchor holds all that it has seen or changed.
 ///

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use weft_protocols::random::hash;
 use weft_stats::key::{Digest, PublicKey};
-use weft_stats::syntax::{canonical, from_base64, to_base64};
+use weft_stats::syntax::{canonical, from_base64};
 
 use crate::error::{Result, error, require};
 use crate::home::database::Database;
@@ -67,7 +67,7 @@ impl Record {
 
     pub fn line(&self, site: &Identity) -> String {
         let content = canonical(self);
-        let signature = to_base64(&site.sign(&digest(&content)));
+        let signature = site.sign_as(&site.first_key(), &digest(&content));
         format!("{{\"format\":{FORMAT},\"content\":{content},\"signature\":\"{signature}\"}}\n")
     }
 
@@ -88,7 +88,7 @@ impl Record {
         let content = signed.content.get();
         let signature = from_base64(&signed.signature).unwrap_or_default();
         require!(
-            key.verifies(&digest(content), &signature),
+            key.vouches_for(&digest(content), &signature),
             CorruptState,
             "the anchor's record was changed, or is another site's"
         );
@@ -130,7 +130,7 @@ impl Record {
         // The secret of that round's noise is lost. No list has a digest of zeros, so the round is never answered again.
         for &answered in &self.answered {
             database.execute(
-                "INSERT INTO answered_rounds VALUES (?1, ?2, zeroblob(32), randomblob(32))
+                "INSERT INTO answered_rounds VALUES (?1, ?2, zeroblob(32), seal(randomblob(32)))
                  ON CONFLICT DO UPDATE SET round = ?2, list = excluded.list, secret = excluded.secret WHERE round <= ?2",
                 answered,
             )?;

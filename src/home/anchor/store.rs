@@ -6,21 +6,13 @@ use super::record::Record;
 use crate::error::{Result, error, require};
 use crate::home::database::Database;
 use crate::home::handle::read_identity;
-use crate::system::command::{self, Limits};
+use crate::system::command::{self, Audience, Limits};
 
 /// The home is locked meanwhile, so the time is well under what another command waits for it. A full ledger fits.
 const LIMITS: Limits = Limits {
     time: Duration::from_secs(10),
-    stdout_bytes: 1 << 29,
+    stdout_bytes: 1 << 30,
 };
-
-/// Who reads the errors.
-#[derive(Clone, Copy)]
-pub enum Audience {
-    Custodian,
-    /// A caller of `step` is not to know what the command printed, which may name paths and hosts.
-    Anyone,
-}
 
 pub struct Store<'a> {
     pub database: &'a Database,
@@ -46,7 +38,7 @@ impl<'a> Store<'a> {
         if line.trim_ascii().is_empty() {
             return Ok(None);
         }
-        Record::parse(&line, &read_identity(self.database)?.public()).map(Some)
+        Record::parse(&line, &read_identity(self.database)?.first_key()).map(Some)
     }
 
     /// Its record, if the home has lost nothing of it.
@@ -89,12 +81,8 @@ impl<'a> Store<'a> {
             "the home was restored, and waits for its anchor; its custodian names that again with `weft anchor --set`"
         );
         command::run(&self.command, request.into(), LIMITS).map_err(|failure| {
-            let detail = match self.audience {
-                Audience::Custodian if failure.stderr.is_empty() => String::new(),
-                Audience::Custodian => format!(": {}", failure.stderr),
-                Audience::Anyone => "; nothing was lost, and `weft doctor` there shows more".into(),
-            };
-            error!(Busy, "the anchor's command {}{detail}", failure.cause)
+            let cause = failure.told_to(self.audience);
+            error!(Busy, "the anchor's command {cause}")
         })
     }
 }

@@ -6,24 +6,16 @@ use weft_protocols::io::{Io, Resumable};
 use weft_protocols::random::{Seed, hash};
 use weft_protocols::{Error, Result, Site};
 use weft_stats::charter::Charter;
-use weft_stats::key::{Digest, PublicKey};
+use weft_stats::key::Digest;
+use weft_stats::lineage::Lineage;
 use weft_stats::syntax::canonical;
 
 use super::offer::Summary;
 use crate::home::Debit;
 use crate::session::Context;
 
-/// In the order of the sites.
-pub fn keys(charter: &Charter) -> Vec<PublicKey> {
-    charter
-        .site_names()
-        .into_iter()
-        .map(|name| charter.sites[name].key)
-        .collect()
-}
-
 /// For each site, the ids of the debits in this site's ledger that it signed.
-fn shared_debits(context: &Context, charter: &Charter) -> Result<Vec<BTreeSet<Digest>>> {
+fn shared_debits(context: &Context) -> Result<Vec<BTreeSet<Digest>>> {
     let ledger = context.home.ledger()?;
     let signed_by = |key| {
         let signed = ledger
@@ -31,7 +23,12 @@ fn shared_debits(context: &Context, charter: &Charter) -> Result<Vec<BTreeSet<Di
             .filter(|entry| entry.signatures.contains_key(&key));
         signed.map(|entry| entry.id).collect()
     };
-    Ok(keys(charter).into_iter().map(signed_by).collect())
+    Ok(context
+        .lineages
+        .iter()
+        .map(Lineage::first)
+        .map(signed_by)
+        .collect())
 }
 
 fn concatenated(ids: &BTreeSet<Digest>) -> Vec<u8> {
@@ -41,13 +38,8 @@ fn concatenated(ids: &BTreeSet<Digest>) -> Vec<u8> {
 /// For each site, of the debits that this one shares with it. Every site sees them all, so each is keyed by a secret of
 /// its two. Otherwise a site could test guesses at the studies that it was left out of. They differ
 /// in each `round` of offers, or a site would see which of two had been behind.
-pub fn summaries(
-    context: &Context,
-    charter: &Charter,
-    me: Site,
-    round: u8,
-) -> Result<Vec<Summary>> {
-    let mut shared = shared_debits(context, charter)?;
+pub fn summaries(context: &Context, me: Site, round: u8) -> Result<Vec<Summary>> {
+    let mut shared = shared_debits(context)?;
     // The others have no use for a summary of the whole ledger.
     shared[me].clear();
     let summary = |(ids, secret): (&BTreeSet<Digest>, &Seed)| {
@@ -71,13 +63,13 @@ pub fn catch_up(
     peers: &[Site],
 ) -> Resumable<()> {
     io.step("send ids", |step| {
-        let shared = shared_debits(context, charter)?;
+        let shared = shared_debits(context)?;
         peers
             .iter()
             .try_for_each(|&peer| step.send_sized(peer, &concatenated(&shared[peer])))
     })?;
     io.gather_sized("send debits", peers, |step, lists| {
-        let shared = shared_debits(context, charter)?;
+        let shared = shared_debits(context)?;
         for (&peer, list) in peers.iter().zip(lists) {
             let lacking = debits_not_in(&list, &shared[peer], context)?;
             step.send_sized(peer, canonical(&lacking).as_bytes())?;

@@ -4,6 +4,7 @@ use weft_protocols::io::{Io, Message, Resumable, Step, Traffic};
 use weft_protocols::{Result, Site};
 use weft_stats::charter::Charter;
 use weft_stats::key::{Digest, SIGNATURE_BYTES};
+use weft_stats::lineage::Lineage;
 use weft_stats::syntax::to_base64;
 
 use super::ledgers;
@@ -165,7 +166,7 @@ impl Admission<'_> {
         };
         Ok(Offer {
             refusal: refusal.map(Refusal::of).transpose()?,
-            summaries: ledgers::summaries(self.context, self.charter, me, round)?,
+            summaries: ledgers::summaries(self.context, me, round)?,
             signatures: self.charged_debits().iter().map(sign).collect(),
             terms,
         })
@@ -175,14 +176,12 @@ impl Admission<'_> {
     fn signed_debits<T>(&self, offers: &Offers<T>) -> crate::error::Result<Vec<Debit>> {
         let mut debits = self.charged_debits();
         for (at, debit) in debits.iter_mut().enumerate() {
-            let signatures = offers
-                .current
-                .iter()
-                .map(|offer| to_base64(&offer.signatures[at]));
-            debit.signatures = ledgers::keys(self.charter)
-                .into_iter()
-                .zip(signatures)
-                .collect();
+            let endorsed = |(lineage, offer): (&Lineage, &Offer<T>)| {
+                let signature = lineage.endorse(&offer.signatures[at]);
+                (lineage.first(), to_base64(&signature))
+            };
+            let signers = self.context.lineages.iter().zip(&offers.current);
+            debit.signatures = signers.map(endorsed).collect();
             require!(
                 debit.is_signed(),
                 CorruptState,

@@ -16,12 +16,14 @@ use weft_stats::syntax::{canonical, to_base64};
 
 use super::listed::{Listed, servers_shares};
 use crate::error::{Result, error};
-use crate::home::{Accepted, Home};
+use crate::home::{Accepted, Home, Identity};
 use crate::jobs::admission::Paid;
 use crate::training::{Answer, Header, Record, Round, open_seed};
 
 pub struct Answering<'a> {
     pub home: &'a Home,
+    /// With the key that uploads are for.
+    pub pinned: &'a Identity,
     pub charter: &'a Charter,
     pub round: &'a Round,
     pub uploads: &'a [Listed],
@@ -100,7 +102,7 @@ impl Answering<'_> {
     }
 
     fn seed(&self, upload: &Listed) -> Seed {
-        open_seed(&self.home.identity, &upload.header)
+        open_seed(self.pinned, &upload.header)
     }
 
     fn masks_and_noise(&self, decision: &Decision) -> Result<Sum> {
@@ -173,7 +175,10 @@ impl Answering<'_> {
             .map(|(_, it)| it.client.clone());
         let record = Record::new(self.charter, self.round, names.collect(), &decision.list);
         let answer = Answer {
-            signature: to_base64(&self.home.identity.sign(&record.digest())),
+            signature: self
+                .home
+                .identity
+                .sign_as(&self.pinned.public(), &record.digest()),
             sum: to_base64(&sum.to_bytes()),
             rejected: decision.rejected,
         };

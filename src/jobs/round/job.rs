@@ -17,7 +17,7 @@ use super::answer::{Answering, Decision};
 use super::listed::{Listed, store_servers_shares};
 use super::opinion::{Opinion, Opinions, objection};
 use crate::error::{Result, error, require};
-use crate::home::{Home, Proposal};
+use crate::home::{Home, Identity, Proposal};
 use crate::jobs::admission::Admission;
 use crate::session::{Context, Start, Started};
 use crate::training::{Header, Plan, Request, Round, Training, open_seed};
@@ -69,6 +69,7 @@ impl RoundJob {
         let round: &Round = &serde_json::from_str(&self.round)
             .map_err(|cause| error!(CorruptState, "the session's round is damaged: {cause}"))?;
 
+        let pinned = &home.identity_with(&charter.key_of(&home.identity.name)?)?;
         let admission = Admission {
             context,
             charter,
@@ -81,12 +82,13 @@ impl RoundJob {
 
         io.stage("proofs");
         let own = io.step("opinions", |step| {
-            let own = self.opinions(home, round)?;
+            let own = self.opinions(home, pinned, round)?;
             step.broadcast(&own)?;
             Ok(own)
         })?;
         let answering = Answering {
             home,
+            pinned,
             charter,
             round,
             uploads: &self.uploads,
@@ -115,9 +117,8 @@ impl RoundJob {
         Ok(rejected)
     }
 
-    fn opinions(&self, home: &Home, round: &Round) -> Result<Opinions> {
+    fn opinions(&self, home: &Home, site: &Identity, round: &Round) -> Result<Opinions> {
         let ball = &round.plan.ball;
-        let site = &home.identity;
         let remembered = home.remembered(
             &round.plan.id,
             round.number,

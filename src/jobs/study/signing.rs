@@ -9,6 +9,7 @@ use weft_stats::syntax::to_base64;
 
 use super::linking::Linking;
 use super::question::Question;
+use crate::home::endorsed;
 use crate::jobs::admission::Paid;
 
 type Signature = [u8; SIGNATURE_BYTES];
@@ -31,15 +32,23 @@ pub fn sign(
             .identity
             .sign(&Release::digest(&content(step.blobs)?));
         step.broadcast(&signature)?;
-        Ok(to_base64(&signature))
+        Ok(signature.to_vec())
     })?;
     io.receive_all("release", (), |step, others: Vec<Signature>| {
-        let mut signatures = Vec::from_iter(others.iter().map(|signature| to_base64(signature)));
+        let mut signatures = Vec::from_iter(others.iter().map(|it| it.to_vec()));
         signatures.insert(me, own);
-        let names = session.charter.site_names().into_iter().map(String::from);
+        let charter = &session.charter;
+        let signers = charter
+            .site_names()
+            .into_iter()
+            .zip(session.context.lineages);
+        let under_pin = |((name, lineage), signature): ((&str, _), Vec<u8>)| {
+            let pinned = &charter.sites[name].key;
+            (name.to_owned(), endorsed(lineage, pinned, &signature))
+        };
         let release = json!(Release {
             content: content(step.blobs)?,
-            signatures: names.zip(signatures).collect()
+            signatures: signers.zip(signatures).map(under_pin).collect()
         });
         question.keep(&release)?;
         Ok(release.to_string())

@@ -21,8 +21,10 @@ use super::job::PROTOCOL_VERSION;
 use super::request::Status;
 use crate::error::{Result, error};
 use crate::home::PAGES;
+use crate::system::seal::Seal;
 use blobs::{Blob, Index, Paged};
 pub use file::SESSION_IN_USE;
+use file::damaged;
 use head::Head;
 use pages::Pages;
 
@@ -75,36 +77,40 @@ pub struct Store {
     blobs: Paged,
     head: Head,
     last: Option<Last>,
-    /// As the head had it.
+    seal: Seal,
+    /// As the head had it, and so sealed.
     summary: Vec<u8>,
-    /// Of a session that had ended.
+    /// Likewise, of a session that had ended.
     last_response: Vec<u8>,
 }
 
 impl Store {
     /// Takes the session's lock. Dropping the store without a commit undoes everything.
-    pub fn open(path: &Path) -> Result<Store> {
+    pub fn open(path: &Path, seal: Seal) -> Result<Store> {
         let head = Head::lock(path)?;
-        let pages = Pages::open(&path.with_extension(PAGES))?;
+        let pages = Pages::open(&path.with_extension(PAGES), seal.clone())?;
         // Or those could be the pages of a later session of this name.
         head.check_not_erased()?;
         let Some([summary, last_response]) = head.read()? else {
             return Ok(Store {
                 blobs: Paged::new(pages, Index::default()),
                 head,
+                seal,
                 last: None,
                 summary: Vec::new(),
                 last_response: Vec::new(),
             });
         };
+        let opened = seal.open(summary.clone()).ok_or_else(damaged)?;
         // A map is encoded as a list, and is quicker to build from that than one key at a time.
-        let decoded = codec::decode::<Summary<Vec<(String, Blob)>>>(&summary)
+        let decoded = codec::decode::<Summary<Vec<(String, Blob)>>>(&opened)
             .ok()
             .filter(|decoded| decoded.version == PROTOCOL_VERSION)
             .ok_or_else(|| error!(UnknownSession, "another version of weft began the session"))?;
         Ok(Store {
             blobs: Paged::new(pages, Index::from_iter(decoded.index)),
             head,
+            seal,
             last: Some(decoded.last),
             summary,
             last_response,
@@ -143,13 +149,14 @@ impl Store {
     /// Ends a turn of a session that goes on.
     pub fn commit(&mut self, last: Last) -> Result<()> {
         let summary = encode(last, self.blobs.save()?)?;
-        self.head.write([&summary, &[]])
+        self.head.write([&self.seal.close(&summary)?, &[]])
     }
 
     /// Ends the last turn. Its response may have a private result, so it goes in the head, and all else is erased.
     pub fn end(&mut self, last: Last, response: &[u8]) -> Result<()> {
-        self.head
-            .write([&encode(last, &Index::default())?, response])?;
+        let summary = encode(last, &Index::default())?;
+        let parts = [self.seal.close(&summary)?, self.seal.close(response)?];
+        self.head.write([&parts[0], &parts[1]])?;
         self.scrub()
     }
 
@@ -159,7 +166,8 @@ impl Store {
             .write_current([&self.summary, &self.last_response])?;
         if self.last.is_some_and(|last| last.has_ended()) {
             self.scrub()?;
-            return Ok(std::mem::take(&mut self.last_response));
+            let response = std::mem::take(&mut self.last_response);
+            return self.seal.open(response).ok_or_else(damaged);
         }
         self.record(Record::Response)
     }
@@ -203,6 +211,10 @@ mod tests {
         path
     }
 
+    fn open(path: &Path) -> Result<Store> {
+        Store::open(path, Seal::default())
+    }
+
     fn below(random: &mut Random, limit: usize) -> usize {
         u32::from_le_bytes(random.array()) as usize % limit
     }
@@ -236,12 +248,18 @@ mod tests {
 
     #[test]
     fn a_turn_is_kept_whole_or_undone_whole() {
+        keep_and_undo_turns(&Seal::default());
+        keep_and_undo_turns(&Seal::new([7; 32]));
+    }
+
+    fn keep_and_undo_turns(seal: &Seal) {
+        let open = |path| Store::open(path, seal.clone());
         let folder = tempfile::tempdir().unwrap();
         let path = new_session(folder.path());
         let random = &mut Random::new([1; 32]);
         let mut committed = BTreeMap::<String, Vec<u8>>::new();
         for turn in 0..12 {
-            let mut store = Store::open(&path).unwrap();
+            let mut store = open(&path).unwrap();
             let mut model = committed.clone();
             for _ in 0..40 {
                 act(&mut store, &mut model, random);
@@ -254,7 +272,7 @@ mod tests {
                 committed = model;
             }
             drop(store);
-            let mut store = Store::open(&path).unwrap();
+            let mut store = open(&path).unwrap();
             for (name, blob) in &committed {
                 assert!(store.whole_blob(name).unwrap().unwrap_or_default() == *blob);
             }
@@ -268,7 +286,7 @@ mod tests {
         let path = new_session(folder.path());
         let stream = Random::new([2; 32]).bytes(20 * TURN_BYTES);
         for (turn, bytes) in stream.chunks(TURN_BYTES).enumerate() {
-            let mut store = Store::open(&path).unwrap();
+            let mut store = open(&path).unwrap();
             let blobs = store.blobs();
             let start = turn * TURN_BYTES;
             blobs.write("test/queue", start, bytes).unwrap();
@@ -281,7 +299,7 @@ mod tests {
         }
         let pages = path.with_extension(PAGES).metadata().unwrap();
         assert!(pages.len() < 5 * TURN_BYTES as u64);
-        let mut store = Store::open(&path).unwrap();
+        let mut store = open(&path).unwrap();
         assert!(store.blobs().read("test/queue", 0, &mut [0]).is_err());
     }
 
@@ -292,7 +310,7 @@ mod tests {
         let size_of_pages = || path.with_extension(PAGES).metadata().unwrap().len();
         let response = vec![7; 1 << 20];
         for _ in 0..10 {
-            let mut store = Store::open(&path).unwrap();
+            let mut store = open(&path).unwrap();
             store.set_record(Record::Response, &response).unwrap();
             store.commit(RUNNING).unwrap();
         }
@@ -301,8 +319,8 @@ mod tests {
             status: Some(Status::Done),
             ..RUNNING
         };
-        Store::open(&path).unwrap().end(done, b"done").unwrap();
-        assert_eq!(Store::open(&path).unwrap().repeat().unwrap(), b"done");
+        open(&path).unwrap().end(done, b"done").unwrap();
+        assert_eq!(open(&path).unwrap().repeat().unwrap(), b"done");
         let head = std::fs::read(&path).unwrap();
         let (slots, values) = head.split_at(2 * SLOT_BYTES);
         assert!(slots[..SLOT_BYTES] == slots[SLOT_BYTES..]);
@@ -316,10 +334,10 @@ mod tests {
         let path = new_session(folder.path());
         let last_turn_with = |head: &[u8]| {
             std::fs::write(&path, head).unwrap();
-            Store::open(&path).map(|store| store.last().map(|last| last.turn))
+            open(&path).map(|store| store.last().map(|last| last.turn))
         };
         for turn in 0..4 {
-            let mut store = Store::open(&path).unwrap();
+            let mut store = open(&path).unwrap();
             let status = Some(Status::Done);
             match turn {
                 3 => store.end(
@@ -358,7 +376,7 @@ mod tests {
     fn a_session_that_is_erased_during_a_turn_does_not_commit() {
         let folder = tempfile::tempdir().unwrap();
         let path = new_session(folder.path());
-        let mut store = Store::open(&path).unwrap();
+        let mut store = open(&path).unwrap();
         std::fs::remove_file(&path).unwrap();
         new_session(folder.path());
         let refusal = store.commit(RUNNING).unwrap_err();

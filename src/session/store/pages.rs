@@ -7,11 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::file::{Checksum, SessionFile, checksum, damaged};
 use crate::error::Result;
+use crate::system::seal::Seal;
 
 /// Where a page is.
 #[derive(Serialize, Deserialize)]
 pub struct Extent {
     offset: u64,
+    /// Without its seal.
     pub length: usize,
     checksum: Checksum,
     #[serde(skip)]
@@ -36,6 +38,7 @@ struct Gap {
 
 pub struct Pages {
     file: SessionFile,
+    seal: Seal,
     gaps: BTreeSet<Gap>,
     /// Of the last extent.
     end: u64,
@@ -44,9 +47,10 @@ pub struct Pages {
 }
 
 impl Pages {
-    pub fn open(path: &Path) -> Result<Pages> {
+    pub fn open(path: &Path, seal: Seal) -> Result<Pages> {
         Ok(Pages {
             file: SessionFile::open(path)?,
+            seal,
             gaps: BTreeSet::new(),
             end: 0,
             end_to_restore: None,
@@ -59,13 +63,27 @@ impl Pages {
         extents.sort_unstable_by_key(|extent| extent.offset);
         for extent in extents {
             self.add_gap(self.end, extent.offset - self.end);
-            self.end = extent.offset + extent.length as u64;
+            self.end = extent.offset + self.room_of(extent);
         }
         self.end_to_restore = Some(self.end);
     }
 
     /// `bytes` has the extent's length.
     pub fn read(&self, extent: &mut Extent, bytes: &mut [u8]) -> Result<()> {
+        if !self.seal.has_key() {
+            return self.read_stored(extent, bytes);
+        }
+        let mut closed = vec![0; self.room_of(extent) as usize];
+        self.read_stored(extent, &mut closed)?;
+        bytes.copy_from_slice(&self.seal.open(closed).ok_or_else(damaged)?);
+        Ok(())
+    }
+
+    fn room_of(&self, extent: &Extent) -> u64 {
+        (extent.length + self.seal.overhead()) as u64
+    }
+
+    fn read_stored(&self, extent: &mut Extent, bytes: &mut [u8]) -> Result<()> {
         self.file.read(extent.offset, bytes)?;
         if extent.seen == Seen::Nothing {
             if checksum(bytes) != extent.checksum {
@@ -77,12 +95,13 @@ impl Pages {
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<Extent> {
-        let offset = self.take_room(bytes.len() as u64);
-        self.file.write(offset, bytes)?;
+        let stored = self.seal.close(bytes)?;
+        let offset = self.take_room(stored.len() as u64);
+        self.file.write(offset, &stored)?;
         Ok(Extent {
             offset,
             length: bytes.len(),
-            checksum: checksum(bytes),
+            checksum: checksum(&stored),
             seen: Seen::Written,
         })
     }
@@ -90,7 +109,7 @@ impl Pages {
     /// If an earlier turn wrote it, its room is free only from the next.
     pub fn release(&mut self, extent: Extent) {
         if extent.seen == Seen::Written {
-            self.add_gap(extent.offset, extent.length as u64);
+            self.add_gap(extent.offset, self.room_of(&extent));
         }
     }
 

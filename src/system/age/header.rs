@@ -49,7 +49,8 @@ pub fn read(identities: &Identities, file: &mut impl BufRead) -> Result<FileKey>
     let (stanzas, stated_mac) = split(file)?;
     let file_key = wrapped_keys(&stanzas)?
         .iter()
-        .find_map(|wrapped| identities.unwrap(wrapped))
+        .find_map(|wrapped| identities.unwrap(wrapped).transpose())
+        .transpose()?
         .ok_or_else(|| {
             error!(
                 NotAllowed,

@@ -7,9 +7,8 @@ use bech32::primitives::decode::CheckedHrpstring;
 use bech32::{Bech32, Hrp};
 use chacha20poly1305::{AeadInPlace, ChaCha20Poly1305, Nonce, Tag};
 use x25519_dalek::{PublicKey, SharedSecret, StaticSecret};
-use zeroize::Zeroizing;
 
-use super::{FileKey, cipher};
+use super::{FileKey, cipher, damaged};
 use crate::error::{Result, error, require};
 use crate::system::documents::read_text;
 use crate::system::random::fresh;
@@ -88,9 +87,12 @@ impl fmt::Display for Recipient {
 }
 
 impl Identities {
-    /// It has a key on each line, but for blank ones and comments.
     pub fn read(path: &Path) -> Result<Identities> {
-        let text = read_text(path)?;
+        Identities::parse(&read_text(path)?, &path.display().to_string())
+    }
+
+    /// It has a key on each line, but for blank ones and comments. `source` names it in errors.
+    pub fn parse(text: &str, source: &str) -> Result<Identities> {
         let mut secrets = Vec::new();
         for (number, line) in (1..).zip(text.lines().map(str::trim)) {
             if line.is_empty() || line.starts_with('#') {
@@ -99,35 +101,35 @@ impl Identities {
             let secret = decode(line, SECRET_PREFIX).ok_or_else(|| {
                 error!(
                     BadRequest,
-                    "line {number} of {} is not a secret X25519 key as `age-keygen` writes it",
-                    path.display()
+                    "line {number} of {source} is not a secret X25519 key as `age-keygen` writes it"
                 )
             })?;
             secrets.push(secret.into());
         }
-        require!(
-            !secrets.is_empty(),
-            BadRequest,
-            "{} has no key",
-            path.display()
-        );
+        require!(!secrets.is_empty(), BadRequest, "{source} has no key");
         Ok(Identities(secrets))
     }
 
-    /// None if it is for none of them.
-    pub(super) fn unwrap(&self, wrapped: &Wrapped) -> Option<FileKey> {
+    pub fn recipients(&self) -> Vec<Recipient> {
+        self.0.iter().map(|it| Recipient(it.into())).collect()
+    }
+
+    /// None if it is for none of them. As the format asks, an ephemeral key of low order is an error.
+    pub(super) fn unwrap(&self, wrapped: &Wrapped) -> Result<Option<FileKey>> {
         let ephemeral = PublicKey::from(wrapped.ephemeral);
-        let (key, tag) = wrapped.body.split_first_chunk()?;
-        self.0.iter().find_map(|secret| {
-            let mut key = Zeroizing::new(*key);
-            wrapper(
-                secret.diffie_hellman(&ephemeral),
-                &ephemeral,
-                &secret.into(),
-            )?
-            .decrypt_in_place_detached(&Nonce::default(), &[], &mut *key, Tag::from_slice(tag))
-            .ok()?;
-            Some(key)
-        })
+        for secret in &self.0 {
+            let shared = secret.diffie_hellman(&ephemeral);
+            let cipher = wrapper(shared, &ephemeral, &secret.into());
+            let cipher = cipher.ok_or_else(|| damaged("header"))?;
+            let mut key = FileKey::default();
+            let (encrypted, tag) = wrapped.body.split_at(key.len());
+            key.copy_from_slice(encrypted);
+            let tag = Tag::from_slice(tag);
+            let opened = cipher.decrypt_in_place_detached(&Nonce::default(), &[], &mut *key, tag);
+            if opened.is_ok() {
+                return Ok(Some(key));
+            }
+        }
+        Ok(None)
     }
 }

@@ -288,6 +288,12 @@ impl Column {
             .or_else(|| Some(absent.0.parse::<Point>().ok()?.to_f64()))
     }
 
+    /// Whether a snapshot may have that value. A number is clipped as it is used, so any will do.
+    pub fn can_hold(&self, value: f64) -> bool {
+        let is_level = value.fract() == 0.0 && (0.0..self.levels.len() as f64).contains(&value);
+        self.bounds.is_some() || value.is_nan() || is_level
+    }
+
     /// The least and greatest value.
     pub fn limits(&self) -> [f64; 2] {
         self.bounds

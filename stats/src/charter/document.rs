@@ -59,6 +59,9 @@ pub struct Charter {
     pub analysts: BTreeMap<String, Analyst>,
     #[serde(default, skip_serializing_if = "syntax::is_default")]
     pub trainings: Trainings,
+    /// Whether each site keeps what an auditor needs to replay its studies.
+    #[serde(default, skip_serializing_if = "syntax::is_default")]
+    pub auditable: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub privacy: Option<Privacy>,
     #[serde(default, skip_serializing_if = "Concepts::is_empty")]
@@ -192,6 +195,10 @@ impl Charter {
         }
         if let Some(ingredients) = self.ingredients_of(site) {
             schema["recipes"] = ingredients;
+        }
+        // So that no study rests on a link from before the sites kept evidence.
+        if self.auditable {
+            schema["auditable"] = json!(true);
         }
         // Its ids may then be local ones, which must not outlive that.
         if !self.can_link() {

@@ -34,6 +34,7 @@ impl Excerpt {
             sites: whole.sites.clone(),
             groups: whole.groups.clone(),
             analysts: whole.analysts.clone(),
+            auditable: whole.auditable,
             privacy: whole.privacy.clone(),
             // A round has its plan and has checked its uploads by the time that it makes one.
             clients: BTreeMap::new(),

@@ -255,7 +255,7 @@ impl Release {
         for (name, pin) in &charter.sites {
             let signature = self.signatures.get(name).and_then(|it| from_base64(it));
             require!(
-                signature.is_some_and(|signature| pin.key.verifies(&digest, &signature)),
+                signature.is_some_and(|signature| pin.key.vouches_for(&digest, &signature)),
                 BadRequest,
                 "the signature of {name:?} is missing or doesn't match: the release was changed"
             );

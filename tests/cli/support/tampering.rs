@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 use weft::session::Store;
+use weft::system::seal::Seal;
 
 use super::seeds;
 use super::sites::Sites;
@@ -43,13 +44,14 @@ impl Sites {
 
     /// A blob of the site's one session, if it has that.
     pub fn session_blob(&self, site: &str, name: &str) -> Option<Vec<u8>> {
-        let mut store = Store::open(&self.session_files(site).pop()?).unwrap();
+        let mut store = Store::open(&self.session_files(site).pop()?, Seal::default()).unwrap();
         store.whole_blob(name).unwrap()
     }
 
     /// Writes over the start of such a blob, with checksums to match.
     pub fn forge_session_blob(&self, site: &str, name: &str, bytes: &[u8]) {
-        let mut store = Store::open(&self.session_files(site).pop().unwrap()).unwrap();
+        let mut store =
+            Store::open(&self.session_files(site).pop().unwrap(), Seal::default()).unwrap();
         store.blobs().write(name, 0, bytes).unwrap();
         store.commit(store.last().unwrap()).unwrap();
     }
