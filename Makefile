@@ -5,7 +5,7 @@ TYPED = testvectors/*.py examples/*.py benches/*.py clients/python/weft clients/
 TYPED_APART = examples/flower clients/r/weft/inst/server/weft_profile clients/r/weft/tests/testthat/stand_in
 VERSION = $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 
-.PHONY: build demo test lint dependencies portable agreement clients simulate superlink opacus bench bench-training fuzz vectors dist verify-dist try-dist
+.PHONY: build demo test lint dependencies portable agreement clients simulate hostile superlink opacus bench bench-training fuzz vectors dist verify-dist try-dist
 
 build:
 	cargo build --release --locked
@@ -53,7 +53,11 @@ clients:
 	R_LIBS=$(CURDIR)/target/r/library $(PYTHON) -m pytest --quiet
 
 simulate:
-	cargo test --workspace --locked --no-fail-fast --test cli --test statistics -- --ignored --nocapture
+	cargo test --workspace --locked --no-fail-fast --test cli --test statistics -- --ignored --nocapture --skip hostile::
+
+# A thousand worlds of ten schedules. WEFT_WORLDS=0..100 takes a part of them.
+hostile:
+	cargo test --workspace --locked --test cli -- --ignored --nocapture hostile::ten_thousand
 
 # The guide to training, through a real SuperLink and SuperNodes on loopback. It takes about five minutes.
 superlink:

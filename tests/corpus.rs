@@ -38,7 +38,7 @@ fn a_refused_input_is_not_counted_as_accepted() {
         b"{}",
         br#"[{"sig": "AAAA"}]"#,
         // It zeroes the start of what a sends to b in a study.
-        &[0, 1, 0, 0, 63, 0],
+        &[0, 0, 0, 0, 63, 0],
         b"{}",
         // It spoils the start of what each of the pair sends in silent OT.
         &[2, 1, 0, 0, 0, 63, 255, 3, 0, 0, 0, 63, 255],

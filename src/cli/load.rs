@@ -113,6 +113,10 @@ impl Load {
         let Some(path) = &self.file else {
             return self.format.print(&needed, Needed::text);
         };
+        if !self.dry_run {
+            // Before the file is read, which may take long.
+            home.check_disclosed()?;
+        }
         let (snapshot, summary) = match reducer {
             Some(reducer) => self.input(path)?.blamed(|input| reducer.read(input))?,
             None => events::read(&charter, site, self.catalog(path)?, &options)?,

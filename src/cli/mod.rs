@@ -8,6 +8,7 @@ mod askers;
 mod attrition;
 mod capabilities;
 mod concepts;
+mod conduct;
 mod custodian;
 mod data;
 mod demo;
@@ -57,6 +58,8 @@ enum Command {
     Oversight(oversight::Command),
     #[command(flatten)]
     Keys(keys::Command),
+    #[command(flatten)]
+    Conduct(conduct::Command),
     #[command(flatten)]
     Analyst(analyst::Command),
     /// Run a study many times in the clear, on made-up patients or your own; it needs no site and no budget
@@ -119,6 +122,7 @@ impl Command {
             Command::Serve(protocol) => return protocol.serve(),
             Command::Relay(job) => return job.relay(),
             Command::Doctor(doctor) => return doctor.run(),
+            Command::Conduct(command) => return command.run(),
             Command::Oversight(command) => command.run()?,
             Command::Keys(command) => command.run()?,
             Command::Custodian(command) => command.run()?,

@@ -165,8 +165,7 @@ fn resume(home: &Home) -> Result<()> {
 }
 
 fn back_up(folder: &Path, file: &Path, keys: &[String]) -> Result<()> {
-    let recipients = keys.iter().map(|key| Recipient::parse(key));
-    let recipients = recipients.collect::<Result<Vec<_>>>()?;
+    let recipients = Recipient::parse_all(keys)?;
     let home = Home::open_unchanged(folder).map_err(|cause| cause.at(folder.display()))?;
     let is_logged = home.back_up(file, &recipients)?;
     print_line(match (recipients.is_empty(), home.is_sealed()) {

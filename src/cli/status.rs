@@ -13,7 +13,7 @@ use weft_privacy::accounting::{Accounting, Privacy, Spent};
 use weft_stats::charter::Charter;
 use weft_stats::key::PublicKey;
 use weft_stats::study::{Study, words};
-use weft_stats::syntax::{self, to_base64};
+use weft_stats::syntax::{self, is_default, to_base64};
 
 /// Enough of a release's id for `weft export` to find it.
 const SHORT_ID_CHARACTERS: usize = 12;
@@ -27,7 +27,7 @@ pub struct Status {
     /// The key that each peer has rotated to, if it has.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     followed_keys: BTreeMap<String, PublicKey>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip_serializing_if = "is_default")]
     sealed: bool,
     charter: Option<Adopted>,
     snapshot: Option<Frozen>,
@@ -35,6 +35,8 @@ pub struct Status {
     paused: bool,
     approval_required: bool,
     open_sessions: i64,
+    #[serde(skip_serializing_if = "is_default")]
+    undisclosed_sessions: i64,
     kept_vectors: usize,
     releases: Vec<Paid>,
     /// Running one of these again costs nothing while the charter and the snapshots stay the same.
@@ -132,6 +134,7 @@ impl Status {
             paused: home.is_paused()?,
             approval_required: home.needs_approval()?,
             open_sessions: home.open_sessions()?,
+            undisclosed_sessions: home.undisclosed_sessions()?,
             kept_vectors: home.kept_names()?.len(),
             releases: debits.releases,
             unfinished: debits.unfinished,
@@ -152,6 +155,10 @@ impl Status {
             "required"
         } else {
             "not required"
+        };
+        let undisclosed = match self.undisclosed_sessions {
+            0 => String::new(),
+            count => format!(", {count} for `weft disclose`"),
         };
         let kept = match self.kept_vectors {
             0 => String::new(),
@@ -179,7 +186,7 @@ impl Status {
             units.collect(),
             format!("linkages  {}\n", self.budget.linkages),
             format!("approval  {approval}\n"),
-            format!("sessions  {} open\n", self.open_sessions),
+            format!("sessions  {} open{undisclosed}\n", self.open_sessions),
             kept,
             list("Releases", &self.releases, Paid::cells),
             list(

@@ -171,13 +171,7 @@ fn unpack(mut backup: File, identities: Option<&Identities>, out: &mut impl Writ
     if start != age::VERSION_LINE.as_bytes() {
         return io::copy(&mut whole, out).map(drop).map_err(failed);
     }
-    let identities = identities.ok_or_else(|| {
-        error!(
-            BadRequest,
-            "it is encrypted; name the file of a recipient's secret key with `--identity`"
-        )
-    })?;
-    age::decrypt(identities, whole, out)
+    age::decrypt(age::needed(identities)?, whole, out)
 }
 
 /// What a lost database left behind would be taken for the restored one's.

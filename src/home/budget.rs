@@ -166,6 +166,7 @@ impl Home {
         self.check_room(ledger.len() + costs.len())?;
         let charges = self.charges(&ledger)?;
         for binding in adopted.iter().chain([charter]) {
+            self.check_shares_of_room(binding, &payers)?;
             self.check_allowances(binding, &payers, &ledger, &expenses)?;
             self.check_totals(
                 &binding.privacy.clone().unwrap_or_default(),
@@ -184,6 +185,29 @@ impl Home {
             BudgetExhausted,
             "a ledger holds at most {MAX_DEBITS} debits and {MAX_PURPOSE_BYTES} bytes of studies"
         );
+        Ok(())
+    }
+
+    /// So that an analyst with an allowance can't fill the ledger with tiny studies, and stop the others.
+    fn check_shares_of_room(&self, charter: &Charter, payers: &[&Asker]) -> Result<()> {
+        let query = "SELECT count(*), coalesce(sum(octet_length(purpose)), 0) FROM debits JOIN payers USING (id)
+                     WHERE analyst ->> 'name' = ? OR analyst ->> 'key' = ?";
+        let shares = charter.analysts.len() as i64;
+        for (analyst, allowance) in Asker::all(charter) {
+            if allowance.is_none() || !payers.iter().any(|payer| payer.is(&analyst)) {
+                continue;
+            }
+            let names = (&analyst.name, analyst.key.to_string());
+            let (debits, bytes): (i64, i64) =
+                self.database.one(query, names, |row| row.try_into())?;
+            require!(
+                debits < MAX_DEBITS as i64 / shares && bytes < MAX_PURPOSE_BYTES / shares,
+                BudgetExhausted,
+                "at {:?} the analyst {:?} has filled their share of the ledger, with {debits} debits and {bytes} bytes of studies",
+                self.identity.name,
+                analyst.name
+            );
+        }
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use weft_protocols::random::hash;
 use weft_stats::key::Digest;
 use weft_stats::linkage::patients_token;
@@ -16,17 +17,19 @@ use crate::error::Result;
 type Epochs = BTreeMap<String, String>;
 
 /// What a linkage leaves at one site.
+#[derive(Serialize, Deserialize)]
 pub struct Link {
     /// Sites whose digests differ don't hold the same link.
     pub digest: Digest,
     /// For each table that the site is in and each row of the padded snapshot, 4 bytes.
+    #[serde(with = "super::in_base64")]
     pub slots: Vec<u8>,
     /// For each two sites, 8 bytes.
     pub overlaps: Vec<u8>,
 }
 
 impl Link {
-    fn checksum(&self, id: &Digest) -> Digest {
+    pub fn checksum(&self, id: &Digest) -> Digest {
         hash(
             "weft stored link",
             &[id, &self.digest, &self.slots, &self.overlaps],

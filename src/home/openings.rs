@@ -17,7 +17,7 @@ pub struct Opening {
 }
 
 impl Opening {
-    fn checksum(&self, message: &[u8]) -> Digest {
+    pub fn checksum(&self, message: &[u8]) -> Digest {
         hash("weft stored opening", &[&self.id, &[self.pass], message])
     }
 }
@@ -34,6 +34,10 @@ impl Home {
                 Ok((opening.checksum(&message) == checksum).then_some(message))
             })?;
         Ok(intact.flatten())
+    }
+
+    pub fn has_settled(&self, opening: &Opening) -> Result<bool> {
+        Ok(self.opening_message(opening)?.is_some())
     }
 
     /// Stores `message`, durably, unless there is one already. Returns the one that is stored.

@@ -32,6 +32,14 @@ impl Part {
         of_ids.chain((0..columns).map(Part::Column))
     }
 
+    pub(super) fn row_bytes(self) -> usize {
+        match self {
+            Part::Ids => size_of::<Id>(),
+            Part::IdBytes => 1,
+            Part::Column(_) => size_of::<f64>(),
+        }
+    }
+
     pub(super) fn position(self) -> usize {
         match self {
             Part::Ids => 0,
@@ -121,16 +129,15 @@ impl Home {
     /// Hands a part to `take`, some rows at a time, and returns the digest of what it gave.
     pub(super) fn read_unchecked(
         &self,
-        part: Part,
+        position: usize,
         mut take: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<Digest> {
         let query = "SELECT unseal(data) FROM snapshot_parts WHERE position = ? ORDER BY piece";
         let mut hasher = blake3::Hasher::new();
-        self.database
-            .blobs(query, [part.position() as i64], |piece| {
-                hasher.update(piece);
-                take(piece)
-            })?;
+        self.database.blobs(query, [position as i64], |piece| {
+            hasher.update(piece);
+            take(piece)
+        })?;
         Ok(hasher.finalize().into())
     }
 }

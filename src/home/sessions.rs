@@ -16,7 +16,7 @@ pub const SESSION_SECONDS: i64 = DAY_SECONDS;
 /// A session that expires later than this from now began while the clock was ahead, and would keep its copy of the
 /// patients until that date. Twice its life leaves room for a clock that was merely set back a little.
 const MAX_SECONDS_LEFT: i64 = 2 * SESSION_SECONDS;
-/// For each command. Past it the oldest is dropped, so that abandoned sessions can't fill the disk.
+/// For each command, and for the undebited sessions of each analyst. Past it the oldest is dropped, so that abandoned sessions can't fill the disk.
 pub const MAX_OPEN_SESSIONS: i64 = 256;
 /// These keep only their last response.
 const MAX_ENDED_SESSIONS: i64 = 4096;
@@ -25,28 +25,33 @@ pub const MAX_SESSION_BYTES: i64 = 8 << 30;
 /// A session's size is listed again when it has grown by this much.
 const SIZE_STEP: i64 = 16 << 20;
 
-/// Stands for the command of a [`Phase::Undebited`] session. Caps go by command, so these displace only each other.
-const UNDEBITED: &str = "undebited";
-/// What those sessions may hold together. They cost a caller nothing, and to lose one costs only its first few rounds.
+// Caps go by what a session is listed under, which for these is not its command. So they displace only each other.
+/// Until its turn 0 is answered. Its caller need not even be an analyst.
+const UNANSWERED: &str = "unanswered";
+/// Followed by the name of its analyst, if it has one.
+const UNDEBITED: &str = "undebited ";
+/// What those of one analyst may hold together. They cost nothing, and to lose one costs only its first few rounds.
 pub const MAX_UNDEBITED_BYTES: i64 = 64 << 20;
-/// One copy of a large snapshot is past that cap, so the newest few are spared for the time that their debits may take.
+/// The uploads of one round may be past that cap, so the newest few are spared for the time that their debits may take.
 const SPARED_SESSIONS: i64 = 4;
 const SPARED_SECONDS: i64 = 60 * 60;
 /// As [`SIZE_STEP`], under their smaller cap.
 const UNDEBITED_SIZE_STEP: i64 = 64 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Phase {
+pub enum Phase<'a> {
     /// Open, and not one of a debit's few attempts, so that anybody who may call could begin many.
-    Undebited,
+    Undebited {
+        analyst: Option<&'a str>,
+    },
     Open,
     Ended,
 }
 
 /// The extension of a session's second file, which has its blobs.
 pub const PAGES: &str = "pages";
-/// Of the file with the ids of its snapshot, if that has been replaced.
-pub(super) const OLD_IDS: &str = "ids";
+/// Of the file with the parts of its snapshot, if that has been replaced.
+pub(super) const OLD_PARTS: &str = "parts";
 /// Of its first file, by which it is listed.
 const HEAD: &str = "db";
 /// Of files that earlier versions kept beside that.
@@ -68,7 +73,7 @@ fn make_files(folder: &Path, session: &Path) -> Result<()> {
 }
 
 fn remove_files(session: &Path) -> Result<()> {
-    [HEAD, PAGES, OLD_IDS]
+    [HEAD, PAGES, OLD_PARTS]
         .into_iter()
         .chain(EARLIER)
         .map(|extension| session.with_extension(extension))
@@ -104,17 +109,17 @@ impl Home {
         Ok((is_listed && path.exists()).then_some(path))
     }
 
-    /// Makes a session's empty files. It is listed as ended, so that a request that is refused displaces no open
-    /// session. Files are made and erased under the home's lock, so none that holds anything is left unlisted.
+    /// Makes a session's empty files. A request that is refused displaces no session that was
+    /// answered. Files are made and erased under the home's lock, so none that holds anything is left unlisted.
     pub fn make_session(&self, command: &str, session: &str) -> Result<PathBuf> {
         let file = self.file_name(command, session);
         let path = self.session_path(&file);
         self.database.atomically(|| {
             self.database.execute(
                 "INSERT OR IGNORE INTO sessions VALUES (?, ?, ?, 0, 0)",
-                (&file, command, now() + SESSION_SECONDS),
+                (&file, UNANSWERED, now() + SESSION_SECONDS),
             )?;
-            self.drop_oldest(command, false)?;
+            self.drop_oldest(UNANSWERED, false)?;
             make_files(&self.folder.join(SESSIONS), &path)
         })?;
         Ok(path)
@@ -122,22 +127,17 @@ impl Home {
 
     /// Of a session that goes on after a later turn. A debit covers it once it has counted as one of that debit's few
     /// attempts, which go by their `transcript`.
-    pub fn later_phase(
+    pub fn is_undebited(
         &self,
         command: &str,
         session: &str,
         transcript: Option<Digest>,
-    ) -> Result<Phase> {
-        let is_undebited = self.database.exists(
-            "SELECT 1 FROM sessions WHERE file = ? AND command = ?
+    ) -> Result<bool> {
+        self.database.exists(
+            "SELECT 1 FROM sessions WHERE file = ? AND command GLOB ? || '*'
              AND NOT EXISTS (SELECT 1 FROM attempts WHERE transcript = ?)",
             (self.file_name(command, session), UNDEBITED, transcript),
-        )?;
-        Ok(if is_undebited {
-            Phase::Undebited
-        } else {
-            Phase::Open
-        })
+        )
     }
 
     /// Lists a session's phase and how large it is, and enforces the caps.
@@ -147,10 +147,13 @@ impl Home {
         let bytes = bytes_of(&self.session_path(&file));
         let open = phase != Phase::Ended;
         let (command, size_step) = match phase {
-            Phase::Undebited => (UNDEBITED, UNDEBITED_SIZE_STEP),
-            Phase::Open | Phase::Ended => (command, SIZE_STEP),
+            Phase::Undebited { analyst } => (
+                [UNDEBITED, analyst.unwrap_or_default()].concat(),
+                UNDEBITED_SIZE_STEP,
+            ),
+            Phase::Open | Phase::Ended => (command.into(), SIZE_STEP),
         };
-        let parameters = (&file, open, bytes, size_step, command);
+        let parameters = (&file, open, bytes, size_step, &command);
         // Most turns change nothing, and a read takes no lock that would hold up other sessions.
         let query = format!("SELECT 1 FROM sessions {STALE}");
         if !self.database.exists(&query, parameters)? {
@@ -160,9 +163,9 @@ impl Home {
         self.database.execute(&update, parameters)?;
         if !open {
             // If this fails, the file goes when the session expires.
-            std::fs::remove_file(self.session_path(&file).with_extension(OLD_IDS)).ok();
+            std::fs::remove_file(self.session_path(&file).with_extension(OLD_PARTS)).ok();
         }
-        self.drop_oldest(command, open)?;
+        self.drop_oldest(&command, open)?;
         self.drop_undebited()
     }
 
@@ -171,7 +174,7 @@ impl Home {
         self.erase(
             "SELECT file FROM (
                 SELECT file, expires, row_number() OVER newest AS place, sum(bytes) OVER newest AS held_bytes
-                FROM sessions WHERE command = ? WINDOW newest AS (ORDER BY rowid DESC)
+                FROM sessions WHERE command GLOB ? || '*' WINDOW newest AS (PARTITION BY command ORDER BY rowid DESC)
              ) WHERE held_bytes > ? AND (place > ? OR expires < ?)",
             (UNDEBITED, MAX_UNDEBITED_BYTES, SPARED_SESSIONS, expiry_of_the_spared),
         )

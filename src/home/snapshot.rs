@@ -2,9 +2,9 @@
 
 mod addition;
 
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use weft_protocols::random::{Seed, hash};
-use weft_protocols::sets::Id;
 use weft_stats::charter::Charter;
 use weft_stats::key::Digest;
 use weft_stats::syntax::to_base64;
@@ -16,6 +16,7 @@ use crate::error::{Error, Result, error, require};
 use crate::ingest::Snapshot;
 use crate::system::random::fresh;
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct SnapshotInfo {
     /// A random token, never a hash of data.
     pub epoch: Digest,
@@ -49,6 +50,11 @@ impl SnapshotInfo {
                 self.part_digests.as_flattened(),
             ],
         )
+    }
+
+    /// It binds the site to this snapshot and to the secret of its noise. That secret hides the rest.
+    pub fn commitment(&self) -> Digest {
+        hash("weft snapshot commitment", &[&self.checksum()])
     }
 
     pub fn digest_of(&self, part: Part) -> Result<Digest> {
@@ -107,9 +113,19 @@ impl Home {
                 epoch,
                 Zeroizing::new(fresh()?),
             )?;
-            // The log goes to an auditor, so it says nothing of the data, not even how many patients there are.
-            self.record("load", json!({"epoch": to_base64(&epoch)}))
+            self.record_load(charter, None)
         })
+    }
+
+    /// The log goes to an auditor, so it says nothing of the data, not even how many patients there are.
+    fn record_load(&self, charter: &Charter, adds_to: Option<&Digest>) -> Result<()> {
+        let info = self.snapshot_info()?.ok_or_else(damaged)?;
+        let details = json!({
+            "epoch": to_base64(&info.epoch),
+            "adds_to": adds_to.map(|epoch| to_base64(epoch)),
+            "commitment": charter.auditable.then(|| to_base64(&info.commitment())),
+        });
+        self.record("load", details)
     }
 
     fn replace_snapshot(
@@ -121,7 +137,8 @@ impl Home {
         secret: Zeroizing<Seed>,
     ) -> Result<()> {
         let name = &self.identity.name;
-        self.leave_ids_to_sessions()?;
+        self.clear_evidence()?;
+        self.leave_parts_to_sessions()?;
         self.database
             .batch("DELETE FROM snapshot; DELETE FROM snapshot_parts")?;
         self.store_info(&SnapshotInfo {
@@ -180,7 +197,16 @@ impl Home {
         part: Part,
         take: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
-        if self.read_unchecked(part, take)? != info.digest_of(part)? {
+        self.read_checked(part.position(), &info.digest_of(part)?, take)
+    }
+
+    pub(super) fn read_checked(
+        &self,
+        position: usize,
+        digest: &Digest,
+        take: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        if self.read_unchecked(position, take)? != *digest {
             return Err(damaged());
         }
         Ok(())
@@ -191,31 +217,5 @@ impl Home {
         let check =
             |info: &SnapshotInfo| parts.try_for_each(|part| self.read_part(info, part, |_| Ok(())));
         self.with_snapshot(charter, check).map(drop)
-    }
-
-    /// The ids that have this digest, of the snapshot on which a session began. `rows` is its capacity.
-    pub fn ids_of_session(
-        &self,
-        command: &str,
-        session: &str,
-        digest: &Digest,
-        rows: usize,
-    ) -> Result<Vec<u8>> {
-        self.database.consistently(|| {
-            let is_theirs = |info: &SnapshotInfo| info.digest_of(Part::Ids).ok() == Some(*digest);
-            let Some(info) = self.snapshot_info()?.filter(is_theirs) else {
-                return self.old_ids(command, session, digest).ok_or_else(|| {
-                    let advice =
-                        "the site loaded new data as the session began; start a new session";
-                    error!(UnknownSession, "{advice}").ending()
-                });
-            };
-            let mut ids = Vec::with_capacity(rows * size_of::<Id>());
-            self.read_part(&info, Part::Ids, |piece| {
-                ids.extend_from_slice(piece);
-                Ok(())
-            })?;
-            Ok(ids)
-        })
     }
 }

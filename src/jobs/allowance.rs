@@ -52,6 +52,7 @@ impl AllowanceJob {
         let sites = charter.subset();
         let snapshot = start.home.snapshot_info()?;
         Ok(Started {
+            is_auditable: false,
             digest: hash("weft allowance", &[canonical(&sites).as_bytes()]),
             // With it the session counts as unpaid, and displaces no study.
             epoch: snapshot.map(|info| info.epoch).unwrap_or_default(),

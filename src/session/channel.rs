@@ -269,6 +269,26 @@ impl Channels {
         Ok(streams)
     }
 
+    /// For an auditor: the bytes in the next of the envelopes that a peer has from this site. None unless this site
+    /// signed it, and sealed it at that place in this very session.
+    pub(super) fn read_sent<'a>(&mut self, to: Site, sent: &'a mut Received) -> Option<&'a [u8]> {
+        let (header, body) = sent.verify(|_| Some(PublicKey(self.own.key))).ok()?;
+        if header.seq == HELLO_SEQ {
+            return (Hello::from_body(body)?.to_bytes() == self.own.to_bytes()).then_some(&[]);
+        }
+        let bytes = header.unseal(&mut self.peers[to].outgoing, body).ok()?;
+        let is_first = header.seq == TRANSCRIPT_SEQ;
+        bytes.get(usize::from(is_first) * TRANSCRIPT_BYTES..)
+    }
+
+    pub(super) fn own_name(&self) -> &str {
+        self.name_of(self.me)
+    }
+
+    pub(super) fn name_of(&self, site: Site) -> &str {
+        &self.peers[site].name
+    }
+
     fn site_named(&self, name: &str) -> Option<Site> {
         self.peers.iter().position(|peer| peer.name == name)
     }

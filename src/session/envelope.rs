@@ -264,6 +264,21 @@ impl Received {
         )
     }
 
+    /// As a line of JSON that reads back as this.
+    pub(super) fn write_line(&self, lines: &mut String) {
+        let Some(decoded) = &self.decoded else {
+            return;
+        };
+        let envelope = Envelope {
+            header: self.header.clone(),
+            body: to_base64(&decoded.body),
+            sig: to_base64(&decoded.signature),
+        };
+        let mut json = Vec::new();
+        envelope.write_json(&mut json);
+        lines.extend([&String::from_utf8_lossy(&json), "\n"]);
+    }
+
     /// The body, if it is signed by the key that `key_for` picks given the body.
     pub fn verify(
         &mut self,

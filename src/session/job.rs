@@ -11,6 +11,7 @@ use weft_stats::lineage::Lineage;
 
 use super::input::Input;
 use super::request::MAX_REQUEST_BYTES;
+use super::witness::Witness;
 use crate::error::Result;
 use crate::home::{Asker, Home};
 
@@ -29,7 +30,7 @@ pub trait Job: Serialize + DeserializeOwned {
     /// request, and its sessions may hold little until they are paid for.
     const SERVES_ANALYSTS: bool = false;
 
-    /// Checks the job and the input, and stores all that the session will need of this site's data.
+    /// Checks the job and the input, and fixes all that the session will need of this site's data.
     fn start(start: Start) -> Result<Started<Self>>;
 
     /// The protocol. Its result is JSON.
@@ -54,6 +55,8 @@ pub struct Started<J> {
     pub epoch: Digest,
     /// Those that take part, unless all do.
     pub sites: Option<Vec<String>>,
+    /// Whether the site keeps evidence of it. All that it wants of the home must then go through [`Context::ask`].
+    pub is_auditable: bool,
 }
 
 impl<J> Started<J> {
@@ -63,6 +66,7 @@ impl<J> Started<J> {
             digest,
             epoch: Digest::default(),
             sites: None,
+            is_auditable: false,
         }
     }
 
@@ -72,12 +76,14 @@ impl<J> Started<J> {
             digest: self.digest,
             epoch: self.epoch,
             sites: self.sites,
+            is_auditable: self.is_auditable,
         }
     }
 }
 
 pub struct Context<'a> {
     pub home: &'a Home,
+    pub witness: &'a Witness,
     pub command: &'a str,
     pub session: &'a str,
     pub analyst: Option<&'a Asker>,
@@ -88,4 +94,20 @@ pub struct Context<'a> {
     pub transcript: &'a Digest,
     /// For each other site, from the handshake: one that only it and this site know.
     pub pair_secrets: &'a [Seed],
+}
+
+impl Context<'_> {
+    /// What the home says now, or in a replay what it said then.
+    pub fn ask<T: Serialize + DeserializeOwned>(
+        &self,
+        question: impl FnOnce(&Home) -> Result<T>,
+    ) -> Result<T> {
+        self.witness.answer(|| question(self.home))
+    }
+
+    /// The part with this digest, of the snapshot on which the session began.
+    pub fn read_part(&self, digest: &Digest, take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        self.home
+            .read_part_for(self.command, self.session, digest, take)
+    }
 }

@@ -4,22 +4,28 @@ use serde::{Deserialize, Serialize};
 use weft_protocols::codec;
 use weft_protocols::io::Runner;
 use weft_protocols::random::{Random, hash};
+use weft_stats::charter::Charter;
 use weft_stats::key::Digest;
 
 use super::channel::{Channels, Established, Fresh, Terms, check_max_bytes, frame};
 use super::envelope::{Envelope, Received};
+use super::input::Input;
 use super::job::{Context, Job, PROTOCOL_VERSION, Start};
 use super::owner::Owner;
 use super::request::{DEFAULT_MAX_BYTES, Parsed, Reply, Response, Status};
 use super::store::{Record, Store};
+use super::testimony::{Outset, Testimony};
+use super::witness::Witness;
 use crate::error::{Error, Result, error};
 use crate::home::{Home, Identity};
+use crate::system::random::fresh;
 
 #[derive(Serialize, Deserialize)]
 pub struct Live {
     pub owner: Owner,
-    channels: Channels,
-    runner: Runner,
+    pub(super) channels: Channels,
+    pub(super) runner: Runner,
+    pub(super) testimony: Option<Testimony>,
     /// Once the protocol is over.
     outcome: Option<Result<()>>,
     /// In the turn that made it. If it has to wait for a later one, it does so in its own record.
@@ -36,27 +42,44 @@ pub struct Begun {
 }
 
 impl Live {
-    /// Starts the job, stores it, and opens the channels.
-    pub fn begin<J: Job>(
-        home: &Home,
-        store: &mut Store,
-        request: &Parsed,
-        random: &mut Random,
-    ) -> Result<Begun> {
+    /// Checks turn 0, and starts from it.
+    pub fn begin<J: Job>(home: &Home, store: &mut Store, request: &Parsed) -> Result<Begun> {
         let job = request
             .job
             .as_ref()
             .ok_or_else(|| error!(BadRequest, "turn 0 needs a `job`"))?;
-        let max_bytes = request.max_bytes.unwrap_or(DEFAULT_MAX_BYTES);
         let charter = home.charter()?;
-        let nonce = random.array();
-        let owner = Owner::new::<J>(request, &charter, nonce)?;
+        let outset = Outset {
+            protocol_version: PROTOCOL_VERSION,
+            session: request.session.clone(),
+            job: job.clone(),
+            max_bytes: request.max_bytes.unwrap_or(DEFAULT_MAX_BYTES),
+            owner: Owner::new::<J>(request, &charter, fresh()?)?,
+            lineage: home.identity.lineage.clone(),
+            seed: fresh()?,
+        };
+        Live::start::<J>(home, store, &charter, &outset, request.input.as_ref())
+    }
+
+    /// Starts the job, stores it, and opens the channels.
+    pub fn start<J: Job>(
+        home: &Home,
+        store: &mut Store,
+        charter: &Charter,
+        outset: &Outset,
+        input: Option<&Input>,
+    ) -> Result<Begun> {
+        let Outset {
+            max_bytes, owner, ..
+        } = outset;
+        let max_bytes = *max_bytes;
+        let random = &mut Random::new(outset.seed);
         let started = J::start(Start {
             home,
-            charter: &charter,
+            charter,
             analyst: owner.analyst.as_ref(),
-            job,
-            input: request.input.as_ref(),
+            job: &outset.job,
+            input,
             blobs: store.blobs(),
             random,
         })?;
@@ -76,13 +99,13 @@ impl Live {
         };
         let fresh = Fresh {
             secret: random.array(),
-            nonce,
+            nonce: owner.nonce,
         };
         let charter = charter.among(started.sites.as_deref())?;
         let sites = charter.sites.len();
         check_max_bytes(max_bytes, sites)?;
         let (channels, hellos) =
-            Channels::open(&home.identity, &charter, &request.session, &terms, fresh)?;
+            Channels::open(&home.identity, &charter, &outset.session, &terms, fresh)?;
         let runner = Runner::new(
             charter.site(&home.identity.name)?,
             sites,
@@ -90,7 +113,8 @@ impl Live {
         );
         Ok(Begun {
             live: Live {
-                owner,
+                owner: owner.clone(),
+                testimony: started.is_auditable.then(|| Testimony::new(outset)),
                 channels,
                 runner,
                 outcome: None,
@@ -112,11 +136,10 @@ impl Live {
         store.set_record(Record::State, &codec::encode(self)?)
     }
 
-    pub fn channels(&self) -> &Channels {
-        &self.channels
-    }
-
     pub fn receive(&mut self, store: &mut Store, inbox: &mut [Received]) -> Result<()> {
+        if let Some(testimony) = &mut self.testimony {
+            testimony.receive(inbox);
+        }
         for (from, bytes) in self.channels.receive(inbox)? {
             self.runner.deliver(store.blobs(), from, bytes)?;
         }
@@ -129,6 +152,28 @@ impl Live {
         greeted.try_for_each(|(peer, lineage)| home.follow(peer, &lineage))
     }
 
+    /// As [`Live::advance`], and keeps any evidence of the turn.
+    pub fn advance_on_record<J: Job>(
+        &mut self,
+        home: &Home,
+        store: &mut Store,
+        session: &str,
+    ) -> Result<Option<Error>> {
+        let witness = match self.testimony {
+            Some(_) => Witness::Recording(Default::default()),
+            None => Witness::Absent,
+        };
+        let ending = self.advance::<J>(home, store, session, &witness)?;
+        if let Some(testimony) = &mut self.testimony
+            && let Some(transcript) = self.channels.transcript()
+        {
+            testimony.hear(&witness.into_answers());
+            let is_finished = matches!(self.outcome, Some(Ok(())));
+            testimony.keep(home, session, &transcript, is_finished)?;
+        }
+        Ok(ending)
+    }
+
     /// Runs the protocol as far as it goes. An error that no later turn could mend becomes the session's outcome, and is
     /// returned for the log; any other refuses the turn.
     pub fn advance<J: Job>(
@@ -136,6 +181,7 @@ impl Live {
         home: &Home,
         store: &mut Store,
         session: &str,
+        witness: &Witness,
     ) -> Result<Option<Error>> {
         if self.outcome.is_some() || !self.runner.is_ready() {
             return Ok(None);
@@ -153,6 +199,7 @@ impl Live {
         let job: J = codec::decode(&store.record(Record::Job)?)?;
         let context = Context {
             home,
+            witness,
             command: J::COMMAND,
             session,
             analyst: self.owner.analyst.as_ref(),

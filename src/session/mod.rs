@@ -11,10 +11,13 @@ mod input;
 mod job;
 mod live;
 mod owner;
+pub mod replay;
 mod request;
 mod signed;
 mod store;
+mod testimony;
 mod turn;
+mod witness;
 
 pub use channel::{check_max_bytes, estimate};
 pub use check::{Readiness, check_job};
@@ -26,4 +29,6 @@ pub use request::{
 };
 pub use signed::{Nonce, Signature};
 pub use store::{SESSION_IN_USE, Store};
+pub use testimony::Outset;
 pub use turn::{refuse, respond, respond_to};
+pub use witness::{Carried, Witness};

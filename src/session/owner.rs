@@ -10,12 +10,12 @@ use super::signed::Nonce;
 use crate::error::{Result, error, require};
 use crate::home::{Asker, Home};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Owner {
     /// None if the session takes no signatures.
     pub analyst: Option<Asker>,
-    charter: Digest,
-    nonce: Nonce,
+    pub charter: Digest,
+    pub nonce: Nonce,
 }
 
 impl Owner {

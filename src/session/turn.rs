@@ -136,12 +136,7 @@ impl<'a, J: Job> Turn<'a, J> {
 
     /// Its outbox has only the hellos, even if the peers' have come already.
     fn take_first(&mut self) -> Result<Reply> {
-        let mut begun = Live::begin::<J>(
-            self.home,
-            &mut self.store,
-            &self.request,
-            &mut Random::new(fresh()?),
-        )?;
+        let mut begun = Live::begin::<J>(self.home, &mut self.store, &self.request)?;
         begun
             .live
             .receive(&mut self.store, &mut self.request.inbox)?;
@@ -159,7 +154,7 @@ impl<'a, J: Job> Turn<'a, J> {
         live.receive(&mut self.store, &mut self.request.inbox)?;
         live.follow_peers(self.home)?;
         if let Some(ending) =
-            live.advance::<J>(self.home, &mut self.store, &self.request.session)?
+            live.advance_on_record::<J>(self.home, &mut self.store, &self.request.session)?
         {
             refuse::<J>(self.home, Some(&self.request.session), &ending);
         }
@@ -209,15 +204,19 @@ impl<'a, J: Job> Turn<'a, J> {
         Ok(reply)
     }
 
-    fn phase(&self, live: &Live) -> Result<Phase> {
-        let channels = live.channels();
-        match self.request.turn {
-            0 if J::SERVES_ANALYSTS => Ok(Phase::Undebited),
-            0 => Ok(Phase::Open),
+    fn phase<'l>(&self, live: &'l Live) -> Result<Phase<'l>> {
+        let session = &self.request.session;
+        let is_undebited = match self.request.turn {
+            0 => J::SERVES_ANALYSTS,
             _ => self
                 .home
-                .later_phase(J::COMMAND, &self.request.session, channels.transcript()),
-        }
+                .is_undebited(J::COMMAND, session, live.channels.transcript())?,
+        };
+        let analyst = live.owner.analyst.as_ref().map(|it| it.name.as_str());
+        Ok(match is_undebited {
+            true => Phase::Undebited { analyst },
+            false => Phase::Open,
+        })
     }
 
     fn close(&mut self) -> Result<()> {

@@ -4,7 +4,7 @@ mod allowances;
 mod pending;
 mod racing;
 mod signatures;
-mod signing;
+pub mod signing;
 
 use std::process::Command;
 

@@ -1,6 +1,7 @@
 //! The lifetime budget: reservations, debits, and the two kinds of accounting.
 
 mod lifetime;
+mod pure;
 mod renyi;
 mod switching;
 

@@ -1,24 +1,36 @@
-//! Seeded sessions under a relay that does everything it can, between sites that crash, reload and are restored.
+//! Seeded sessions under a relay that does everything it can, between sites that crash, reload, rotate their keys and are
+//! restored, for analysts who race for the budget.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod custodians;
+mod ledgers;
+mod session;
+
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use chacha20::ChaCha20Rng;
+use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
-use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
+use weft::home::Home;
+use weft::jobs::step::StepJob;
+use weft::session::respond;
 
 use crate::crashes::faults::{self, Fault};
 use crate::support::*;
+use custodians::Event;
+use session::Session;
 
 /// A release costs about 49, and so does a linkage.
 const TOTAL_EPSILON: f64 = 420.0;
 const LINK_EPSILON: f64 = 50.0;
-/// After this many turns in a row without an envelope, a session has stalled.
-const MAX_IDLE_TURNS: usize = 8;
+/// The two together are past the total.
+const ALLOWANCE: f64 = 250.0;
+const ANALYSTS: [&str; 2] = ["audit", "trials"];
 /// About as many as a turn has.
 const COMMIT_POINTS: usize = 14;
 const WRITES: usize = 40;
+const SCHEDULES_IN_A_WORLD: usize = 10;
 
 /// How often each thing happened.
 type Tally = BTreeMap<String, usize>;
@@ -41,16 +53,11 @@ impl Relay {
                 "stall",
                 "bad_envelope",
                 "unknown_session",
+                "not_allowed",
+                "peer_not_recognized",
             ],
         }
     }
-}
-
-/// What a custodian does in the middle of the sessions.
-#[derive(Clone, Copy)]
-enum Event {
-    Load,
-    Restore(&'static str),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -62,55 +69,14 @@ enum Forgery {
     Cross,
 }
 
-struct Session {
-    name: String,
-    study: Value,
-    /// Each site's next.
-    turns: BTreeMap<String, u64>,
-    waiting: Vec<Value>,
-    done: BTreeSet<String>,
-    /// `released`, `stall` or an error's code.
-    ending: Option<String>,
-    idle_turns: usize,
-}
-
-impl Session {
-    fn has_work_for(&self, site: &str) -> bool {
-        self.turns[site] == 0 || self.waiting.iter().any(|envelope| envelope["to"] == site)
-    }
-
-    fn request(&self, site: &str, inbox: &[Value]) -> Value {
-        let turn = self.turns[site];
-        let mut request = json!({"session": self.name, "turn": turn, "inbox": inbox});
-        if turn == 0 {
-            request["job"] = self.study.clone();
-        }
-        request
-    }
-
-    fn take_response(&mut self, site: &str, inbox: &[Value], response: &Value) {
-        let outbox = response["outbox"].as_array().unwrap();
-        let is_idle = outbox.is_empty() && inbox.is_empty();
-        self.idle_turns = if is_idle { self.idle_turns + 1 } else { 0 };
-        *self.turns.get_mut(site).unwrap() += 1;
-        self.waiting.extend_from_slice(outbox);
-        if response["status"] == "done" {
-            self.done.insert(site.into());
-        }
-        if self.done.len() == self.turns.len() {
-            self.ending = Some("released".into());
-        } else if self.idle_turns > MAX_IDLE_TURNS {
-            self.ending = Some("stall".into());
-        }
-    }
-}
-
 struct World {
     rng: ChaCha20Rng,
     sites: Sites,
+    analysts: &'static [&'static str],
+    anchored: Option<&'static str>,
     /// How many patients a has under each epoch.
     cohorts: BTreeMap<String, usize>,
-    /// By their id.
+    /// Their content, by their id.
     releases: BTreeMap<String, Value>,
     /// Every envelope that any site has sent.
     seen: Vec<Value>,
@@ -118,61 +84,8 @@ struct World {
 }
 
 impl World {
-    /// Every third has three sites.
-    fn new(seed: u64) -> World {
-        let privacy = json!({"total_epsilon": TOTAL_EPSILON, "link_epsilon": LINK_EPSILON});
-        let mut sites = two_sites(0..12, 0..16, small_charter(json!({"privacy": privacy})));
-        if seed % 3 == 2 {
-            let third = json!({"key": sites.init("c"), "capacity": 16});
-            sites.names.push("c".into());
-            sites.amend(json!({"sites": {"c": third}, "population": ["a", "b", "c"]}));
-            reload(&sites, "c", 0..16);
-        }
-        let mut world = World {
-            rng: ChaCha20Rng::seed_from_u64(seed),
-            sites,
-            cohorts: BTreeMap::new(),
-            releases: BTreeMap::new(),
-            seen: Vec::new(),
-            tally: Tally::new(),
-        };
-        world.load();
-        for site in &world.sites.names {
-            world.sites.back_up(site);
-        }
-        world
-    }
-
     fn count(&mut self, what: &str) {
         *self.tally.entry(what.into()).or_default() += 1;
-    }
-
-    fn load(&mut self) {
-        let patients = self.rng.random_range(5..16);
-        reload(&self.sites, "a", 0..patients);
-        let status = self.sites.status("a");
-        let epoch = status["snapshot"]["epoch"].as_str().unwrap();
-        self.cohorts.insert(epoch.into(), patients);
-    }
-
-    fn can_happen(&self, event: Event) -> bool {
-        match event {
-            Event::Load => true,
-            Event::Restore(site) => self.sites.names.iter().any(|name| name == site),
-        }
-    }
-
-    fn happen(&mut self, event: Event) {
-        match event {
-            Event::Load => {
-                self.load();
-                self.count("load in mid-session");
-            }
-            Event::Restore(site) => {
-                self.sites.restore(site);
-                self.count("restore");
-            }
-        }
     }
 
     /// The table's counts are exact at this ε. The mean's noise is not small, so it shows a second draw.
@@ -183,16 +96,10 @@ impl World {
             {"type": "moments", "columns": ["bmi"]},
         ]);
         let epsilon = 50.0 - 0.25 * f64::from(self.rng.random_range(0..8));
-        let sites = self.sites.names.iter();
-        Session {
-            name: format!("s{}", self.tally["sessions"]),
-            study: json!({"epsilon": epsilon, "statistics": statistics}),
-            turns: sites.map(|site| (site.clone(), 0)).collect(),
-            waiting: Vec::new(),
-            done: BTreeSet::new(),
-            ending: None,
-            idle_turns: 0,
-        }
+        let name = format!("s{}", self.tally["sessions"]);
+        let study = json!({"epsilon": epsilon, "statistics": statistics});
+        let analyst = self.analysts.choose(&mut self.rng).copied();
+        Session::new(name, study, &self.sites, analyst)
     }
 
     /// An inbox that must be refused.
@@ -232,8 +139,12 @@ impl World {
         }
     }
 
+    /// In this process, which is several times quicker. A turn under a fault goes through the binary.
     fn step(&self, site: &str, request: &Value) -> Result<Value, String> {
-        faults::step(&self.sites, site, request, &[]).unwrap()
+        let home = Home::open(self.sites.path(site).as_ref()).unwrap();
+        let reply = respond::<StepJob>(&home, request.to_string().as_bytes());
+        let reply = reply.map_err(|error| error.to_string())?;
+        as_result(serde_json::from_slice(&reply.json).unwrap())
     }
 
     fn random_fault(&mut self) -> Fault {
@@ -308,7 +219,12 @@ impl World {
                 self.observe(&response);
                 session.take_response(&site, &inbox, &response);
             }
-            Err(error) => session.ending = Some(code_of(&error).into()),
+            Err(error) => {
+                if error.contains("of an allowance") {
+                    self.count("allowance used up");
+                }
+                session.ending = Some(code_of(&error).into());
+            }
         }
     }
 
@@ -324,8 +240,8 @@ impl World {
     fn check_release(&mut self, release: &Value) {
         let id = release["content"]["id"].as_str().unwrap();
         let epoch = release["content"]["epochs"]["a"].as_str().unwrap();
-        match self.releases.insert(id.into(), release.clone()) {
-            Some(earlier) => assert_eq!(earlier, *release),
+        match self.releases.insert(id.into(), release["content"].clone()) {
+            Some(earlier) => assert_eq!(earlier, release["content"]),
             None => assert_pooled(&self.sites, release, 0..self.cohorts[epoch]),
         }
     }
@@ -343,8 +259,8 @@ impl World {
                 self.happen(event);
             }
         }
-        if let Some(restore @ Event::Restore(_)) = event {
-            self.happen(restore);
+        if let Some(event) = event {
+            self.happen(event);
         }
         for session in sessions {
             let ending = session.ending.unwrap();
@@ -353,54 +269,20 @@ impl World {
         }
     }
 
-    /// After an honest session every site has the same debits.
-    fn check_ledgers(&mut self) {
-        self.sites.execute_everywhere("DELETE FROM reservations");
-        self.run(1, Relay::Honest, None);
-        let sites = self.sites.names.iter();
-        let ledgers: Vec<_> = sites.map(|site| self.checked_ledger(site)).collect();
-        assert!(ledgers.iter().all(|ledger| *ledger == ledgers[0]));
-    }
-
-    /// The ε of each study by its id, which has one debit for each release and is within the total.
-    fn checked_ledger(&self, site: &str) -> BTreeMap<String, f64> {
-        let status = self.sites.status(site);
-        let mut paid = BTreeMap::new();
-        for list in ["releases", "unfinished"] {
-            for debit in status[list].as_array().unwrap() {
-                let id = debit["id"].as_str().unwrap().to_owned();
-                let earlier = paid.insert(id, debit["epsilon"].as_f64().unwrap());
-                assert_eq!(earlier, None, "{status}");
-            }
-        }
-        let linkages = status["budget"]["linkages"].as_f64().unwrap();
-        let spent = paid.values().sum::<f64>() + LINK_EPSILON * linkages;
-        assert_eq!(status["budget"]["spent_epsilon"], spent, "{status}");
-        assert!(spent <= TOTAL_EPSILON, "{status}");
-        assert!(
-            self.releases.keys().all(|id| paid.contains_key(id)),
-            "{status}"
-        );
-        paid
-    }
-
-    /// Until well after the budget is gone, with each site restored in turn to its first day.
+    /// Until well after the budget is gone. Each schedule has up to three sessions and an event.
     fn live(mut self) -> Tally {
-        let episodes = [
-            None,
-            Some(Event::Load),
-            Some(Event::Restore("a")),
-            None,
-            Some(Event::Restore("b")),
-            Some(Event::Load),
-            Some(Event::Restore("c")),
-            None,
-            Some(Event::Restore("a")),
-            Some(Event::Restore("b")),
-        ];
-        for (event, sessions) in episodes.into_iter().zip((1..=3).cycle()) {
-            let event = event.filter(|&event| self.can_happen(event));
+        use Event::*;
+        let mut events = [
+            Load, Load, Restore, Restore, Restore, Rotate, Rotate, RestoreAll,
+        ]
+        .map(Some)
+        .to_vec();
+        events.resize(SCHEDULES_IN_A_WORLD, None);
+        events.shuffle(&mut self.rng);
+        for event in events {
+            let sessions = self.rng.random_range(1..=3);
             self.run(sessions, Relay::Hostile, event);
+            self.count("schedules");
             self.check_ledgers();
         }
         for site in &self.sites.names {
@@ -417,6 +299,7 @@ fn code_of(error: &str) -> &str {
 fn simulate(seeds: Range<u64>) -> Tally {
     let mut tally = Tally::new();
     for seed in seeds {
+        println!("world {seed}");
         for (what, count) in World::new(seed).live() {
             *tally.entry(what).or_default() += count;
         }
@@ -432,6 +315,9 @@ fn simulate(seeds: Range<u64>) -> Tally {
         "cross",
         "drop",
         "restore",
+        "restore of all",
+        "rotation",
+        "allowance used up",
     ] {
         assert!(tally.contains_key(what), "{tally:?} lacks {what}");
     }
@@ -443,11 +329,13 @@ fn every_session_ends_in_the_right_release_or_a_typed_error() {
     simulate(0..3);
 }
 
+/// `WEFT_WORLDS`, as in 0..100, takes a part of them.
 #[test]
-#[ignore = "long: make simulate"]
-fn hundreds_of_hostile_sessions() {
-    let tally = simulate(0..21);
+#[ignore = "long: make hostile"]
+fn ten_thousand_schedules() {
+    let worlds = std::env::var("WEFT_WORLDS").unwrap_or("0..1000".into());
+    let (first, end) = worlds.split_once("..").unwrap();
+    let tally = simulate(first.parse().unwrap()..end.parse().unwrap());
     println!("{tally:#?}");
-    assert!(tally["sessions"] > 500);
     assert!(tally["busy"] > 0);
 }

@@ -7,6 +7,7 @@ mod budget;
 mod charter;
 mod commands;
 mod compute;
+mod conduct;
 mod costs;
 #[cfg(target_os = "linux")]
 mod crashes;
@@ -28,7 +29,10 @@ mod recovery;
 mod relay;
 mod reports;
 mod retries;
+mod rotation;
 mod scale;
+#[cfg(unix)]
+mod sealing;
 mod sessions;
 mod studies;
 mod subsets;

@@ -110,6 +110,7 @@ fn session(federation: &Federation, request: &Value, edits: &[Edit]) -> Option<V
             session: "s",
             analyst: None,
             epochs: &[[0; 32]; 2],
+            witness: &Default::default(),
             lineages: &lineages,
             pair_secrets: &[[0; 32]; 2],
             transcript: &[0; 32],

@@ -61,14 +61,22 @@ impl Sites {
     }
 
     pub fn fresh(&self) -> [Home; 3] {
-        FILES.map(|(name, _)| copy(self.folder.path(), name))
+        self.copies_in(self.folder.path())
+    }
+
+    pub fn copies_in(&self, folder: &Path) -> [Home; 3] {
+        FILES.map(|(name, _)| copy_to(self.folder.path(), name, folder))
     }
 }
 
 /// A copy of one of the homes in `folder`.
 pub fn copy(folder: &Path, name: &str) -> Home {
+    copy_to(folder, name, folder)
+}
+
+fn copy_to(folder: &Path, name: &str, target: &Path) -> Home {
     let original = folder.join(name);
-    let copy = folder.join(format!("{name}-copy"));
+    let copy = target.join(format!("{name}-copy"));
     let _ = std::fs::remove_dir_all(&copy);
     std::fs::create_dir(&copy).unwrap();
     std::fs::set_permissions(&copy, original.metadata().unwrap().permissions()).unwrap();

@@ -9,17 +9,17 @@ use weft_protocols::io::{Io, Resumable, Runner};
 #[path = "../../../protocols/tests/support/mod.rs"]
 mod support;
 
-pub use support::Memory;
+pub use support::{Memory, secret};
 
 pub const SITES: usize = 3;
 /// More than any honest run here takes.
-const ROUNDS: usize = 150;
-const FRAME: usize = 1 << 20;
+pub const ROUNDS: usize = 150;
+pub const FRAME: usize = 1 << 20;
 const MAX_EDITED_BYTES: u8 = 64;
 
 /// A change to some bytes of one stream.
 pub struct Edit {
-    stream: usize,
+    pub stream: usize,
     places: Range<usize>,
     /// XORed into them. Zero clears them.
     mask: u8,
@@ -36,7 +36,7 @@ impl Edit {
             let digits = place.iter().rev();
             let start = digits.fold(0, |high, &low| high << u8::BITS | usize::from(low));
             Some(Edit {
-                stream: usize::from(stream) % (SITES * SITES),
+                stream: stream.into(),
                 places: start..start + 1 + usize::from(length % MAX_EDITED_BYTES),
                 mask,
             })
@@ -45,6 +45,12 @@ impl Edit {
             .chunks_exact(place_bytes + 3)
             .filter_map(edit)
             .collect()
+    }
+
+    /// To a whole message, which is not empty. A place past its end wraps around.
+    pub fn apply_within(&self, message: &mut [u8]) {
+        let start = self.places.start;
+        self.apply(message, start - start % message.len());
     }
 
     /// `bytes` start at `offset` in the stream.
@@ -99,7 +105,10 @@ pub fn all_finish<T: Debug, const N: usize>(
     for me in (0..N).cycle().take(N * ROUNDS) {
         for (to, mut bytes) in all[me].take_turn(me, &protocol) {
             let stream = SITES * me + to;
-            for edit in edits.iter().filter(|edit| edit.stream == stream) {
+            for edit in edits
+                .iter()
+                .filter(|edit| edit.stream % (SITES * SITES) == stream)
+            {
                 edit.apply(&mut bytes, sent[stream]);
             }
             sent[stream] += bytes.len();

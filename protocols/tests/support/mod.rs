@@ -8,7 +8,7 @@ use weft_protocols::ot::{Direction, Receiver, Sender, Source};
 use weft_protocols::random::{Random, Seed, hash};
 use weft_protocols::{Error, Result, Site, codec};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Memory(HashMap<String, Vec<u8>>);
 
 impl Blobs for Memory {

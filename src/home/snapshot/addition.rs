@@ -3,12 +3,11 @@
 //! The patients and their order never depend on the new file. If a link stayed only when that had the same ids, the other
 //! sites would learn whether a single patient had come or gone.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use weft_protocols::sets::Id;
 use weft_stats::charter::Charter;
 use weft_stats::key::Digest;
 use weft_stats::linkage::{PATIENTS_TOKEN_BYTES, patients_token};
-use weft_stats::syntax::to_base64;
 
 use super::SnapshotInfo;
 use crate::error::{Result, error, require};
@@ -38,7 +37,7 @@ impl Home {
                 "the snapshot's ids were read from {} columns, and these from {id_columns}",
                 old.id_columns
             );
-            let ids = self.unpadded(&old, Part::Ids, size_of::<Id>())?;
+            let ids = self.unpadded(&old, Part::Ids)?;
             let rows = rows_in_file(ids.as_chunks().0, file)?;
             let lacking = rows.iter().filter(|row| row.is_none()).count();
             require!(
@@ -54,7 +53,7 @@ impl Home {
             joined.append(Snapshot::IDS, &ids)?;
             for (part, (name, _)) in joined.column_parts().zip(columns) {
                 let values = match old_columns.iter().position(|(old, _)| *old == name) {
-                    Some(place) => self.unpadded(&old, Part::Column(place), size_of::<f64>())?,
+                    Some(place) => self.unpadded(&old, Part::Column(place))?,
                     None => values_in_rows(file, part, &rows)?,
                 };
                 joined.append(part, &values)?;
@@ -63,18 +62,18 @@ impl Home {
             let mut epoch: Digest = fresh()?;
             epoch[..PATIENTS_TOKEN_BYTES].copy_from_slice(patients_token(&old.epoch));
             self.replace_snapshot(charter, &joined, id_columns, epoch, old.secret)?;
-            self.record("load", json!({"epoch": to_base64(&epoch), "adds_to": to_base64(&old.epoch)}))?;
+            self.record_load(charter, Some(&old.epoch))?;
             Ok(lacking)
         })
     }
 
-    fn unpadded(&self, info: &SnapshotInfo, part: Part, row_bytes: usize) -> Result<Vec<u8>> {
+    fn unpadded(&self, info: &SnapshotInfo, part: Part) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         self.read_part(info, part, |piece| {
             bytes.extend_from_slice(piece);
             Ok(())
         })?;
-        bytes.truncate(info.patients as usize * row_bytes);
+        bytes.truncate(info.patients as usize * part.row_bytes());
         Ok(bytes)
     }
 }

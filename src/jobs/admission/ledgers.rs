@@ -16,19 +16,17 @@ use crate::session::Context;
 
 /// For each site, the ids of the debits in this site's ledger that it signed.
 fn shared_debits(context: &Context) -> Result<Vec<BTreeSet<Digest>>> {
-    let ledger = context.home.ledger()?;
-    let signed_by = |key| {
-        let signed = ledger
-            .iter()
-            .filter(|entry| entry.signatures.contains_key(&key));
-        signed.map(|entry| entry.id).collect()
-    };
-    Ok(context
-        .lineages
-        .iter()
-        .map(Lineage::first)
-        .map(signed_by)
-        .collect())
+    Ok(context.ask(|home| {
+        let ledger = home.ledger()?;
+        let signed_by = |key| {
+            let signed = ledger
+                .iter()
+                .filter(|entry| entry.signatures.contains_key(&key));
+            signed.map(|entry| entry.id).collect()
+        };
+        let keys = context.lineages.iter().map(Lineage::first);
+        Ok(keys.map(signed_by).collect())
+    })?)
 }
 
 fn concatenated(ids: &BTreeSet<Digest>) -> Vec<u8> {
@@ -80,12 +78,8 @@ pub fn catch_up(
         for (&peer, list) in peers.iter().zip(lists) {
             let debits: Vec<Debit> = serde_json::from_slice(&list)
                 .map_err(|_| Error::Peer("its debits can't be read"))?;
-            context.home.inherit(
-                context.command,
-                context.session,
-                charter.site_names()[peer],
-                &debits,
-            )?;
+            let peer = charter.site_names()[peer];
+            context.ask(|home| home.inherit(context.command, context.session, peer, &debits))?;
         }
         Ok(())
     })
@@ -97,8 +91,10 @@ fn debits_not_in(list: &[u8], shared: &BTreeSet<Digest>, context: &Context) -> R
         return Err(Error::Peer("its list of debits has the wrong length"));
     };
     let theirs = BTreeSet::from_iter(ids.iter().copied());
-    let ids = context.home.ledger()?.into_iter().map(|entry| entry.id);
-    ids.filter(|id| shared.contains(id) && !theirs.contains(id))
-        .map(|id| Ok(context.home.debit_of(&id)?.0))
-        .collect()
+    Ok(context.ask(|home| {
+        let ids = home.ledger()?.into_iter().map(|entry| entry.id);
+        ids.filter(|id| shared.contains(id) && !theirs.contains(id))
+            .map(|id| Ok(home.debit_of(&id)?.0))
+            .collect()
+    })?)
 }

@@ -10,7 +10,7 @@ use weft_stats::syntax::to_base64;
 use super::ledgers;
 use super::offer::{Offer, OfferShape, Offers, Refusal, Terms};
 use crate::error::{Error, error, require};
-use crate::home::Debit;
+use crate::home::{Debit, Home};
 use crate::session::Context;
 
 /// Whether this site will go on.
@@ -33,8 +33,7 @@ impl Paid {
     pub fn count_attempt(&self, io: &mut Io, context: &Context) -> Resumable<()> {
         io.step("count attempt", |_| {
             Ok(context
-                .home
-                .count_attempt(&self.debit, context.session, context.transcript)?)
+                .ask(|home| home.count_attempt(&self.debit, context.session, context.transcript))?)
         })
     }
 }
@@ -91,11 +90,11 @@ impl Admission<'_> {
         let last = last.ok_or_else(|| error!(CorruptState, "a debit was never offered"))?;
         let seen: Digest = io.step("debit", |step| {
             offers.check_reserved(&self.charter.site_names())?;
-            allowed()?;
-            let debits = self.signed_debits(offers)?;
-            self.context
-                .home
-                .debit(self.context.session, &debits[..=last], self.charter)?;
+            self.context.ask(|home| {
+                allowed()?;
+                let debits = self.signed_debits(offers)?;
+                home.debit(self.context.session, &debits[..=last], self.charter)
+            })?;
             let seen = offers.digest();
             step.broadcast(&seen)?;
             Ok(seen)
@@ -122,7 +121,8 @@ impl Admission<'_> {
     ) -> Resumable<Offers<T>> {
         let me = io.me();
         let (own, own_refusal) = io.step("offer", |step| {
-            let refusal = allowed().and_then(|()| self.reserve()).err();
+            let reserve = |home: &Home| Ok(allowed().and_then(|()| self.reserve(home)).err());
+            let refusal = self.context.ask(reserve)?;
             let offer = self.offer(me, round, refusal.as_ref(), terms(step)?)?;
             step.broadcast(&offer)?;
             Ok((offer, refusal))
@@ -140,12 +140,9 @@ impl Admission<'_> {
         })
     }
 
-    fn reserve(&self) -> Consent {
+    fn reserve(&self, home: &Home) -> Consent {
         let Context {
-            home,
-            command,
-            session,
-            ..
+            command, session, ..
         } = self.context;
         home.reserve(command, session, &self.charged_debits(), self.charter)
     }
@@ -161,13 +158,19 @@ impl Admission<'_> {
 
     fn offer<T>(&self, me: Site, round: u8, refusal: Option<&Error>, terms: T) -> Result<Offer<T>> {
         let sign = |debit: &Debit| match refusal {
-            None => self.context.home.identity.sign(&debit.digest()).to_vec(),
-            Some(_) => vec![0; SIGNATURE_BYTES],
+            None => self
+                .context
+                .ask(|home| Ok(home.identity.sign(&debit.digest()).to_vec())),
+            Some(_) => Ok(vec![0; SIGNATURE_BYTES]),
         };
         Ok(Offer {
             refusal: refusal.map(Refusal::of).transpose()?,
             summaries: ledgers::summaries(self.context, me, round)?,
-            signatures: self.charged_debits().iter().map(sign).collect(),
+            signatures: self
+                .charged_debits()
+                .iter()
+                .map(sign)
+                .collect::<crate::error::Result<_>>()?,
             terms,
         })
     }

@@ -45,6 +45,7 @@ impl Job for ComputeJob {
             store_constants(start.blobs, &compiled)?;
         }
         Ok(Started {
+            is_auditable: false,
             job: ComputeJob {
                 kernel: compiled.kernel,
                 reads: compiled.kept.names(),

@@ -51,6 +51,7 @@ impl RoundJob {
         let uploads = Listed::read_all(&request.uploads, &round, charter)?;
         store_servers_shares(&mut start, &round, &uploads)?;
         Ok(Started {
+            is_auditable: false,
             digest: hash("weft round", &[&round.plan.id, canonical(job).as_bytes()]),
             epoch: Digest::default(),
             sites: pair.subset(),

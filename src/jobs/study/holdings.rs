@@ -6,13 +6,13 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use weft_protocols::io::{Blob, Blobs, Chunks, Scope, Step};
-use weft_protocols::sets::Ids;
+use weft_protocols::sets::{Id, Ids};
 use weft_protocols::sums::{Duty, Order};
 use weft_protocols::{Error, Result, Site};
 use weft_stats::key::Digest;
 use weft_stats::study::rows::Patient;
 
-use crate::home::{Home, Part, SnapshotInfo};
+use super::manifest::{Manifest, Values};
 use crate::ingest::doubles;
 use crate::session::Context;
 
@@ -22,20 +22,6 @@ const VALUES_IN_A_WINDOW: usize = 1 << 27;
 const VALUES_IN_A_BATCH: usize = 1 << 21;
 /// Rows for one thread at a time, so that their fields stay in its cache.
 const ROWS_IN_A_TASK: usize = 2048;
-
-/// One of the site's columns that the session uses.
-pub struct UsedColumn {
-    pub values: Values,
-    /// Its place among a [`Patient`]'s values.
-    pub in_patient: usize,
-}
-
-pub enum Values {
-    /// At this place among the snapshot's columns.
-    InSnapshot(usize),
-    /// The same for all, as a site's name is in its group's column of sites.
-    Level(usize),
-}
 
 /// Appends a patient's fields.
 type MakeRow<'a> = &'a (dyn Fn(Patient, &mut Vec<i32>) + Send + Sync);
@@ -47,18 +33,13 @@ struct Slots {
     of_rows: Vec<u32>,
 }
 
-pub struct Holdings {
+pub struct Holdings<'a> {
+    manifest: &'a Manifest,
     capacity: usize,
     /// Only after [`Holdings::store_ids`].
     pub ids: Ids,
-    /// Of the snapshot's ids, by which they are found when they are needed.
-    digest_of_ids: Blob<Digest>,
-    /// How many rows come before the padding.
-    patients: Blob<u32>,
     /// The first byte of each row's id.
     id_bytes: Blob<u8>,
-    /// How many columns are stored, and then each one's place among a patient's values.
-    places: Blob<u32>,
     /// One after another, each with a double for every row.
     columns: Blob<u8>,
     /// Each row's slot: in the link, until a study aligns two sites afresh. See [`Holdings::slots_with`].
@@ -71,16 +52,14 @@ pub struct Holdings {
     pub opened: Blob<i64>,
 }
 
-impl Holdings {
-    pub fn new(capacity: usize) -> Holdings {
+impl<'m> Holdings<'m> {
+    pub fn new(capacity: usize, manifest: &'m Manifest) -> Holdings<'m> {
         let scope = Scope::new("study");
         Holdings {
+            manifest,
             capacity,
             ids: Ids::in_scope(&scope),
-            digest_of_ids: scope.blob("digest of ids"),
-            patients: scope.blob("patients"),
             id_bytes: scope.blob("id bytes"),
-            places: scope.blob("places"),
             columns: scope.blob("columns"),
             slots: scope.blob("slots"),
             overlaps: scope.blob("overlaps"),
@@ -89,35 +68,18 @@ impl Holdings {
         }
     }
 
-    /// All but the ids, which only an alignment needs.
-    pub fn store_snapshot(
-        &self,
-        blobs: &mut dyn Blobs,
-        home: &Home,
-        snapshot: &SnapshotInfo,
-        used: &[UsedColumn],
-    ) -> Result<()> {
-        self.digest_of_ids
-            .write(blobs, 0, &[snapshot.digest_of(Part::Ids)?])?;
-        self.patients.write(blobs, 0, &[snapshot.patients as u32])?;
-        let places = Vec::from_iter(used.iter().map(|column| column.in_patient as u32));
-        self.places.write(blobs, 0, &[places.len() as u32])?;
-        self.places.write(blobs, 1, &places)?;
+    /// All that it takes to lay out rows with no column.
+    pub fn store_id_bytes(&self, blobs: &mut dyn Blobs, context: &Context) -> Result<()> {
+        copy(context, &self.manifest.id_bytes, blobs, &self.id_bytes, 0)
+    }
 
-        let copy = |blobs: &mut dyn Blobs, part: Part, blob: &Blob<u8>, mut at: usize| {
-            home.read_part(snapshot, part, |piece| {
-                blob.write(blobs, at, piece)?;
-                at += piece.len();
-                Ok(())
-            })
-        };
-        copy(blobs, Part::IdBytes, &self.id_bytes, 0)?;
-        for (number, column) in used.iter().enumerate() {
+    /// All but the ids, which only an alignment needs.
+    pub fn store_columns(&self, blobs: &mut dyn Blobs, context: &Context) -> Result<()> {
+        self.store_id_bytes(blobs, context)?;
+        for (number, column) in self.manifest.columns.iter().enumerate() {
             let start = self.offset_of(number, 0);
             match column.values {
-                Values::InSnapshot(place) => {
-                    copy(blobs, Part::Column(place), &self.columns, start)?
-                }
+                Values::Part(digest) => copy(context, &digest, blobs, &self.columns, start)?,
                 Values::Level(level) => {
                     let bytes = (level as f64).to_le_bytes().repeat(self.capacity);
                     self.columns.write(blobs, start, &bytes)?;
@@ -127,16 +89,13 @@ impl Holdings {
         Ok(())
     }
 
-    /// Fills [`Holdings::ids`] with those of the snapshot on which the session began, padding too.
+    /// Fills [`Holdings::ids`], padding too.
     pub fn store_ids(&self, step: &mut Step, context: &Context) -> Result<()> {
-        let digest = self.digest_of_ids.get(step.blobs)?;
-        let Context {
-            home,
-            command,
-            session,
-            ..
-        } = context;
-        let ids = home.ids_of_session(command, session, &digest, self.capacity)?;
+        let mut ids = Vec::with_capacity(self.capacity * size_of::<Id>());
+        context.read_part(&self.manifest.ids, |piece| {
+            ids.extend_from_slice(piece);
+            Ok(())
+        })?;
         let (ids, _) = ids.as_chunks();
         self.ids
             .store(step.blobs, &mut step.random, ids, self.capacity)
@@ -225,19 +184,18 @@ impl Holdings {
         rows: Range<usize>,
         absent: &'a [f64],
     ) -> Result<Batch<'a>> {
-        let stored = self.places.get(blobs)? as usize;
         let mut columns = Vec::new();
-        for (number, place) in (0..).zip(self.places.read(blobs, 1..1 + stored)?) {
-            if (place as usize) < absent.len() {
+        for (number, column) in self.manifest.columns.iter().enumerate() {
+            if column.in_patient < absent.len() {
                 let bytes = self.offset_of(number, rows.start)..self.offset_of(number, rows.end);
                 columns.push(Column {
-                    place: place as usize,
+                    place: column.in_patient,
                     values: doubles(&self.columns.read(blobs, bytes)?).collect(),
                 });
             }
         }
         Ok(Batch {
-            patients: (self.patients.get(blobs)? as usize).saturating_sub(rows.start),
+            patients: (self.manifest.patients()).saturating_sub(rows.start),
             id_bytes: self.id_bytes.read(blobs, rows)?,
             columns,
             absent,
@@ -248,6 +206,21 @@ impl Holdings {
     fn offset_of(&self, column: usize, row: usize) -> usize {
         (column * self.capacity + row) * size_of::<f64>()
     }
+}
+
+/// A part of the snapshot, into `blob` from `at` on.
+fn copy(
+    context: &Context,
+    part: &Digest,
+    blobs: &mut dyn Blobs,
+    blob: &Blob<u8>,
+    mut at: usize,
+) -> Result<()> {
+    Ok(context.read_part(part, |piece| {
+        blob.write(blobs, at, piece)?;
+        at += piece.len();
+        Ok(())
+    })?)
 }
 
 /// The fields of some consecutive slots.

@@ -1,4 +1,4 @@
-//! Turn 0 of a study or a linkage: what is asked, and the site's data as the session will keep it.
+//! Turn 0 of a study or a linkage: what is asked, and which of the site's data the session will take.
 
 use std::collections::BTreeSet;
 
@@ -8,13 +8,14 @@ use weft_protocols::codec;
 use weft_protocols::io::{Io, Resumable};
 use weft_protocols::random::{Seed, hash};
 use weft_stats::charter::{Charter, Excerpt};
+use weft_stats::key::Digest;
 use weft_stats::linkage::{LINK_VERSION, LinkPlan};
 use weft_stats::study::{Plan, ResolvedStudy, Subject};
 use weft_stats::syntax::{canonical, to_base64};
 
-use super::extract::extract;
 use super::holdings::Holdings;
 use super::linking::Linking;
+use super::manifest::Manifest;
 use super::question::{Question, VALUES_VERSION};
 use super::session::Session;
 use super::studying::{Studying, replay_or_refuse};
@@ -33,6 +34,9 @@ pub struct StudyJob {
     /// Those that take part, unless all do.
     sites: Option<Vec<String>>,
     task: Task,
+    manifest: Manifest,
+    /// Under an auditable charter.
+    commitment: Option<Digest>,
     secret: Seed,
     id_columns: u8,
 }
@@ -109,7 +113,9 @@ impl StudyJob {
             )
         };
         let sites = charter.subset();
-        let (charter, info) = extract(home, charter, &columns, start.blobs)?;
+        let is_auditable = charter.auditable;
+        let excerpt = Excerpt::new(charter, &columns);
+        let (manifest, info) = Manifest::new(home, charter, &excerpt, &columns)?;
 
         let versions = [VALUES_VERSION, LINK_VERSION].map(u64::to_le_bytes);
         Ok(Started {
@@ -117,14 +123,17 @@ impl StudyJob {
                 "weft study",
                 &[
                     versions.as_flattened(),
-                    &charter.digest,
+                    &excerpt.digest,
                     &codec::encode(&(&sites, &task))?,
                 ],
             ),
             epoch: info.epoch,
             sites: sites.clone(),
+            is_auditable,
             job: StudyJob {
-                charter,
+                charter: excerpt,
+                manifest,
+                commitment: is_auditable.then(|| info.commitment()),
                 sites,
                 task,
                 secret: *info.secret,
@@ -138,7 +147,8 @@ impl StudyJob {
         let charter = whole.among(self.sites.as_deref())?.into_owned();
         let session = &Session {
             context,
-            holdings: Holdings::new(charter.capacities()[io.me()]),
+            holdings: Holdings::new(charter.capacities()[io.me()], &self.manifest),
+            commitment: self.commitment,
             pooled: charter.pooled().into_owned(),
             charter,
             secret: EpochSecret::new(self.secret),

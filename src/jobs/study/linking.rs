@@ -78,7 +78,7 @@ impl<'a> Linking<'a> {
         session: &'a Session<'a>,
         plan: &'a LinkPlan,
     ) -> Resumable<String> {
-        let approved = || session.home().check_link_approved(&session.charter);
+        let approved = || session.context.home.check_link_approved(&session.charter);
         let (linking, offers) = Linking::agree(io, session, plan, |io, linking| {
             let admission = session.admission(vec![linking.debit()?]);
             admission.offers(io, approved, |step| linking.take_stored(step.blobs))
@@ -118,10 +118,13 @@ impl<'a> Linking<'a> {
 
     /// Copies the home's link into the session, if it has one. Returns the terms that say so.
     pub fn take_stored(&self, blobs: &mut dyn Blobs) -> Result<Terms> {
-        let home = self.session.home();
+        let context = self.session.context;
         let holdings = &self.session.holdings;
-        let link = home.link(&self.link_id())?;
+        let link = context.ask(|home| home.link(&self.link_id()))?;
         if let Some(link) = &link {
+            context
+                .witness
+                .relies_on("a link", || link.checksum(&self.link_id()));
             let slots = from_bytes(&link.slots, u32::from_le_bytes);
             for (peer, slots) in self
                 .tables()?
@@ -141,9 +144,8 @@ impl<'a> Linking<'a> {
         Ok(Terms {
             link: link.map(|link| link.digest),
             lender: self.borrowed.is_some().then_some(self.paid_by),
-            settled_overlaps: home.opening_message(&opening)?.is_some(),
-            id_columns: self.session.id_columns,
-            ..Terms::default()
+            settled_overlaps: context.ask(|home| home.has_settled(&opening))?,
+            ..self.session.terms()
         })
     }
 
@@ -215,10 +217,7 @@ impl<'a> Linking<'a> {
 
     /// Those in which this site has slots.
     fn tables(&self) -> Result<Vec<Option<Site>>> {
-        let me = self
-            .session
-            .charter
-            .site(&self.session.home().identity.name)?;
+        let me = self.session.charter.site(self.session.name())?;
         Ok(self.plan.alignment.tables(me))
     }
 
@@ -230,6 +229,7 @@ impl<'a> Linking<'a> {
         let duties = self.plan.overlaps.sums.duties(io.me());
         io.step("lay out", |step| {
             let holdings = &self.session.holdings;
+            holdings.store_id_bytes(step.blobs, self.session.context)?;
             let has_patient =
                 |patient: Patient, row: &mut Vec<i32>| row.push(patient.id_byte.is_some().into());
             let mut duties = duties.iter();
@@ -260,9 +260,9 @@ impl<'a> Linking<'a> {
             let names = self.session.pooled.site_names();
             epochs.insert(holders.map(|it| names[it]).join(" and "), String::new());
         }
-        self.session
-            .home()
-            .keep_link(&self.link_id(), &epochs, &link)?;
+        let context = self.session.context;
+        context.witness.makes(|| link.checksum(&self.link_id()));
+        context.ask(|home| home.keep_link(&self.link_id(), &epochs, &link))?;
         holdings.overlaps.write(blobs, 0, overlaps)
     }
 
@@ -280,7 +280,7 @@ impl<'a> Linking<'a> {
             .iter()
             .zip(overlaps)
             .find(|(pair, _)| **pair == PAIR);
-        let me = charter.site(&context.home.identity.name)?;
+        let me = charter.site(self.session.name())?;
         let Some((_, &count)) = of_pair.filter(|_| PAIR.contains(&me)) else {
             return Ok(());
         };
@@ -289,9 +289,8 @@ impl<'a> Linking<'a> {
             noise: plan.scale().to_string(),
             count,
         };
-        Ok(context
-            .home
-            .keep_pair_overlap(&identity_of_pair(self.session)?, &overlap)?)
+        let pair = identity_of_pair(self.session)?;
+        Ok(context.ask(|home| home.keep_pair_overlap(&pair, &overlap))?)
     }
 
     fn result(&self, blobs: &mut dyn Blobs) -> Result<String> {
@@ -316,7 +315,7 @@ fn overlap_to_borrow(session: &Session) -> Result<Option<PairOverlap>> {
         return Ok(None);
     }
     let own = identity_of_pair(session)?;
-    let overlap = session.home().pair_overlap(&own)?;
+    let overlap = session.context.ask(|home| home.pair_overlap(&own))?;
     Ok(overlap.filter(|overlap| overlap.linkage != own))
 }
 

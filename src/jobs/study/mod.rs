@@ -7,10 +7,10 @@
 //! patients, and each takes the [`Paid`](super::admission::Paid) that covers it.
 
 mod drawing;
-mod extract;
 mod holdings;
 mod job;
 mod linking;
+mod manifest;
 mod opening;
 mod overlaps;
 mod passes;

@@ -289,18 +289,23 @@ impl<'a> Opener<'a> {
 
     /// Stores `message`, unless another session has stored one first. Returns the one that is stored.
     fn settle<M: Message<Shape = usize>>(&self, message: M) -> Result<M> {
-        let stored = self
-            .session
-            .home()
-            .settle_opening(&self.opening, message.encode().into_owned())?;
+        let context = self.session.context;
+        let message = message.encode().into_owned();
+        context.witness.makes(|| self.opening.checksum(&message));
+        let stored = context.ask(|home| home.settle_opening(&self.opening, message))?;
         self.decode_stored(Some(stored))
     }
 
     fn settled<M: Message<Shape = usize>>(&self) -> Result<M> {
-        self.decode_stored(self.session.home().opening_message(&self.opening)?)
+        let context = self.session.context;
+        self.decode_stored(context.ask(|home| home.opening_message(&self.opening))?)
     }
 
     fn decode_stored<M: Message<Shape = usize>>(&self, stored: Option<Vec<u8>>) -> Result<M> {
+        if let Some(stored) = &stored {
+            let witness = self.session.context.witness;
+            witness.relies_on("sums", || self.opening.checksum(stored));
+        }
         let message = stored.and_then(|bytes| M::decode(bytes, self.bytes()).ok());
         Ok(message
             .ok_or_else(|| error!(CorruptState, "sums that this site had stored are gone"))?)

@@ -38,9 +38,16 @@ impl Passes<'_> {
     pub fn open_all(&self, io: &mut Io, stages: &[Stage]) -> Resumable<()> {
         let noisy = NoisySums::of_passes(self.plan, stages);
         let mut supplies = vec![];
-        if stages.contains(&Stage::Uncomputed) {
-            let session = self.question.session;
+        let session = self.question.session;
+        let computes = stages.contains(&Stage::Uncomputed);
+        // A site keeps evidence of each attempt, and one that only resends could still announce other sums.
+        if computes || session.charter.auditable {
             self.paid.count_attempt(io, session.context)?;
+        }
+        if computes {
+            io.step("take columns", |step| {
+                session.holdings.store_columns(step.blobs, session.context)
+            })?;
             if let Some(pair) = &self.plan.pair {
                 io.within("pair", |io| self.align(io, pair))?;
             }

@@ -10,7 +10,7 @@ use weft_stats::syntax::{self, canonical, to_base64};
 use super::session::Session;
 use super::terms::Holder;
 use crate::error::{Result, error};
-use crate::home::Proposal;
+use crate::home::{Home, Proposal};
 
 /// Raise it with any change to a sum, or to which random bits make its noise. Otherwise an unfinished study could meet
 /// its old noise with new values, or get a second draw for one debit. The pinned releases fail until it is raised.
@@ -54,17 +54,15 @@ impl<'a> Question<'a> {
     pub fn check_allowed(&self) -> Result<()> {
         self.study.check_allowed(&self.session.charter)?;
         self.session
-            .home()
+            .context
+            .home
             .check_approved(&self.session.charter, Proposal::Study(&self.written))
     }
 
     /// The id of this site's release on it.
     pub fn stored_id(&self) -> Result<Option<Digest>> {
-        Ok(self
-            .session
-            .home()
-            .release_on(&self.subject())?
-            .map(|stored| stored.id))
+        let stored_id = |home: &Home| Ok(home.release_on(&self.subject())?.map(|it| it.id));
+        self.session.context.ask(stored_id)
     }
 
     /// It must answer this question, and have every site's signature.
@@ -72,9 +70,7 @@ impl<'a> Question<'a> {
         let Session {
             context, charter, ..
         } = self.session;
-        context
-            .home
-            .keep_release(&self.subject(), charter, release, context.session)
+        context.ask(|home| home.keep_release(&self.subject(), charter, release, context.session))
     }
 
     /// The holder sends its release to those that lack it. It is public already, so nothing is paid.
@@ -107,10 +103,9 @@ impl<'a> Question<'a> {
     }
 
     fn stored(&self) -> Result<Value> {
-        let stored = self.session.home().release_on(&self.subject())?;
-        Ok(stored
-            .ok_or_else(|| error!(CorruptState, "a stored release is gone"))?
-            .release)
+        let stored = |home: &Home| Ok(home.release_on(&self.subject())?.map(|it| it.release));
+        let release = self.session.context.ask(stored)?;
+        release.ok_or_else(|| error!(CorruptState, "a stored release is gone"))
     }
 
     /// What is not JSON is refused as any other unsigned release is.

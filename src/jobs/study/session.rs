@@ -10,8 +10,9 @@ use weft_stats::study::rows;
 use weft_stats::syntax::to_base64;
 
 use super::holdings::Holdings;
+use super::terms::Terms;
 use crate::error::Result;
-use crate::home::{Debit, EpochSecret, Home};
+use crate::home::{Debit, EpochSecret};
 use crate::jobs::admission::Admission;
 use crate::session::Context;
 
@@ -21,20 +22,23 @@ pub struct Session<'a> {
     pub charter: Charter,
     /// The same, with each group as one site.
     pub pooled: Charter,
-    pub holdings: Holdings,
+    pub holdings: Holdings<'a>,
+    /// To its snapshot and the secret of its noise, under an auditable charter.
+    pub commitment: Option<Digest>,
     pub secret: EpochSecret,
     /// How many columns the site's ids were read from.
     pub id_columns: u8,
 }
 
 impl Session<'_> {
-    pub fn home(&self) -> &Home {
-        self.context.home
+    /// This site's.
+    pub fn name(&self) -> &str {
+        &self.context.home.identity.name
     }
 
     /// The values of a patient whom this site doesn't have.
     pub fn absent(&self) -> Vec<f64> {
-        let holder = self.charter.holder_of(&self.home().identity.name);
+        let holder = self.charter.holder_of(self.name());
         rows::absent(holder, &self.pooled)
     }
 
@@ -55,6 +59,15 @@ impl Session<'_> {
             .collect()
     }
 
+    /// Of a site that holds nothing yet.
+    pub fn terms(&self) -> Terms {
+        Terms {
+            commitment: self.commitment,
+            id_columns: self.id_columns,
+            ..Terms::default()
+        }
+    }
+
     pub fn admission(&self, debits: Vec<Debit>) -> Admission<'_> {
         Admission {
             context: self.context,
@@ -67,6 +80,6 @@ impl Session<'_> {
     pub fn record_replay(&self, id: &Value) -> Result<()> {
         let analyst = self.context.analyst.map(|analyst| &analyst.name);
         let details = json!({"id": id, "session": self.context.session, "analyst": analyst});
-        self.home().record_free("replay", details)
+        self.context.ask(|home| home.record_free("replay", details))
     }
 }

@@ -9,7 +9,7 @@ use weft_stats::syntax::to_base64;
 
 use super::linking::Linking;
 use super::question::Question;
-use crate::home::endorsed;
+use crate::home::{Home, endorsed};
 use crate::jobs::admission::Paid;
 
 type Signature = [u8; SIGNATURE_BYTES];
@@ -27,12 +27,11 @@ pub fn sign(
     let session = question.session;
     let content = |blobs: &mut dyn Blobs| content(blobs, question, plan, linking, &paid.id());
     let own = io.step("sign", |step| {
-        let signature = session
-            .home()
-            .identity
-            .sign(&Release::digest(&content(step.blobs)?));
+        let digest = Release::digest(&content(step.blobs)?);
+        let sign = |home: &Home| Ok(home.identity.sign(&digest).to_vec());
+        let signature = session.context.ask(sign)?;
         step.broadcast(&signature)?;
-        Ok(signature.to_vec())
+        Ok(signature)
     })?;
     io.receive_all("release", (), |step, others: Vec<Signature>| {
         let mut signatures = Vec::from_iter(others.iter().map(|it| it.to_vec()));

@@ -65,7 +65,8 @@ impl<'a> Studying<'a> {
             let allowed = || self.question.check_allowed();
             self.admission(linking, *id)?.offers(io, allowed, |step| {
                 let of_link = linking.map(|it| it.take_stored(step.blobs));
-                self.terms(id, of_link.transpose()?.unwrap_or_default())
+                let plain = || self.question.session.terms();
+                self.terms(id, of_link.transpose()?.unwrap_or_else(plain))
             })
         };
         let Some(plan) = &self.plan.linkage else {
@@ -86,10 +87,10 @@ impl<'a> Studying<'a> {
 
     /// Adds to the terms of the link what this site holds of the study.
     fn terms(&self, id: &Digest, mut terms: Terms) -> Result<Terms> {
-        let home = self.question.session.home();
+        let context = self.question.session.context;
         terms.release = self.question.stored_id()?;
         for pass in 0..self.plan.passes.len() as u8 {
-            if home.opening_message(&Opening { id: *id, pass })?.is_some() {
+            if context.ask(|home| home.has_settled(&Opening { id: *id, pass }))? {
                 terms.settled_passes.insert(pass);
             }
         }
@@ -121,17 +122,8 @@ impl<'a> Studying<'a> {
         })?;
         // Not the home's link, which another session may have replaced by now.
         let link = Some(linking.link(io, &paid, offers.stage_of_overlaps())?);
-        let id_columns = self.question.session.id_columns;
-        admission.offers(io, allowed, |_| {
-            self.terms(
-                id,
-                Terms {
-                    link,
-                    id_columns,
-                    ..Terms::default()
-                },
-            )
-        })
+        let plain = || self.question.session.terms();
+        admission.offers(io, allowed, |_| self.terms(id, Terms { link, ..plain() }))
     }
 
     fn pay(

@@ -16,6 +16,8 @@ const NO_DIGEST: Digest = [0; size_of::<Digest>()];
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Terms {
+    /// No peer reads it. It is there for an auditor, under the site's signature.
+    pub commitment: Option<Digest>,
     /// The digest of its link.
     pub link: Option<Digest>,
     /// The linkage of more sites whose overlap it would take, in place of paying for one.
@@ -46,11 +48,12 @@ impl Message for Terms {
     type Shape = ();
 
     fn length((): ()) -> usize {
-        3 * size_of::<Digest>() + size_of::<PassSet>() + size_of::<bool>() + size_of::<u8>()
+        4 * size_of::<Digest>() + size_of::<PassSet>() + size_of::<bool>() + size_of::<u8>()
     }
 
     fn encode(&self) -> Cow<'_, [u8]> {
         let mut bytes = Vec::new();
+        bytes.extend(self.commitment.unwrap_or(NO_DIGEST));
         bytes.extend(self.link.unwrap_or(NO_DIGEST));
         bytes.extend(self.lender.unwrap_or(NO_DIGEST));
         bytes.extend(self.release.unwrap_or(NO_DIGEST));
@@ -63,6 +66,7 @@ impl Message for Terms {
     fn read(reader: &mut Reader, (): ()) -> Result<Terms> {
         let given = |digest: Digest| (digest != NO_DIGEST).then_some(digest);
         Ok(Terms {
+            commitment: given(reader.value()?),
             link: given(reader.value()?),
             lender: given(reader.value()?),
             release: given(reader.value()?),

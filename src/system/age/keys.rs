@@ -59,6 +59,10 @@ impl Recipient {
         Ok(Recipient(key.into()))
     }
 
+    pub fn parse_all(texts: &[String]) -> Result<Vec<Recipient>> {
+        texts.iter().map(|text| Recipient::parse(text)).collect()
+    }
+
     pub(super) fn wrap(&self, file_key: &FileKey) -> Result<Wrapped> {
         let secret = StaticSecret::from(fresh::<32>()?);
         let ephemeral = PublicKey::from(&secret);

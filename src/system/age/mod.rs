@@ -36,6 +36,16 @@ pub fn decrypt(identities: &Identities, mut file: impl BufRead, out: impl Write)
     payload::decrypt(&file_key, file, out)
 }
 
+/// For a file that turns out to be encrypted.
+pub fn needed(identities: Option<&Identities>) -> Result<&Identities> {
+    identities.ok_or_else(|| {
+        error!(
+            BadRequest,
+            "it is encrypted; name the file of a recipient's secret key with `--identity`"
+        )
+    })
+}
+
 /// HKDF-SHA-256.
 fn derive(secret: &[u8], salt: &[u8], label: &str) -> Zeroizing<[u8; 32]> {
     let mut key = Zeroizing::new([0; 32]);

@@ -139,3 +139,33 @@ fn a_ledger_that_has_lost_who_paid_is_damaged() {
         &["corrupt_state", "ledger"],
     );
 }
+
+#[test]
+fn one_analyst_cannot_take_the_room_of_another_in_the_ledger_or_among_the_sessions() {
+    let sites = with_analysts(json!({"epsilon": 10}));
+    run_as(&sites, "trials", &count_at(1.0)).unwrap();
+    // A third of the ledger's bytes, for one of three analysts.
+    let lengthen = "UPDATE debits SET purpose = zeroblob((1 << 28) / 3) WHERE purpose != 'linkage'";
+    sites.execute("a", lengthen);
+    refused(
+        run_as(&sites, "trials", &count_at(2.0)),
+        &["budget_exhausted", "share of the ledger"],
+    );
+    run_as(&sites, "audit", &count_at(3.0)).unwrap();
+
+    let mut signer = Signer::new(&sites, "audit");
+    let next = signer.begin(&sites, &count_at(4.0), 1);
+    let flooder = Signer::new(&sites, "trials");
+    let request = |at| {
+        let request =
+            json!({"session": format!("free{at}"), "turn": 0, "job": count_at(1.0), "inbox": []});
+        flooder.signed("a", &request).to_string() + "\n"
+    };
+    let requests: String = (0..=weft::home::MAX_OPEN_SESSIONS).map(request).collect();
+    let responses = text(weft(
+        &["step", "--stream", "--home", &sites.path("a")],
+        requests.as_bytes(),
+    ));
+    assert!(!responses.unwrap().contains("error"));
+    signer.call(&sites, "a", &next["a"]).unwrap();
+}

@@ -79,10 +79,15 @@ impl Signer {
     pub fn call(&mut self, sites: &Sites, site: &str, request: &Value) -> Result<Value, String> {
         let response = sites.call(site, "step", &self.signed(site, request))?;
         if request["turn"] == 0 {
-            let hello = from_base64(response["outbox"][0]["body"].as_str().unwrap()).unwrap();
-            self.nonces.insert(site.into(), hello[NONCE].into());
+            self.read_hello(site, &response);
         }
         Ok(response)
+    }
+
+    /// From the response to turn 0.
+    pub fn read_hello(&mut self, site: &str, response: &Value) {
+        let hello = from_base64(response["outbox"][0]["body"].as_str().unwrap()).unwrap();
+        self.nonces.insert(site.into(), hello[NONCE].into());
     }
 
     /// Relays a study up to the turn `stop`. Returns the request that each site would have got next.

@@ -1,7 +1,7 @@
 //! The disk that sessions hold before anything is paid.
 
 use serde_json::json;
-use weft::home::MAX_UNDEBITED_BYTES;
+use weft::home::MAX_OPEN_SESSIONS;
 
 use super::{deliver, start};
 use crate::support::*;
@@ -13,21 +13,25 @@ fn bytes_of_sessions(sites: &Sites) -> u64 {
         .sum()
 }
 
-/// Begins sessions at site a whose copies together are well past the cap.
+/// Begins one session more than may be open, on a snapshot of which each would use 800 kB.
 fn flood(sites: &Sites) {
     let larger = merged(
         &sites.charter,
-        json!({"sites": {"a": {"capacity": 500_000}}}),
+        json!({"sites": {"a": {"capacity": 50_000}}}),
     );
     sites.adopt("a", &larger).unwrap();
     reload(sites, "a", 0..12);
     let job = json!({"statistics": [{"type": "table", "columns": ["sex", {"column": "age", "breaks": [20, 50, 90]}]}]});
     let request =
         |at| json!({"session": format!("free{at}"), "turn": 0, "job": job}).to_string() + "\n";
-    let requests: String = (0..12).map(request).collect();
+    let requests: String = (0..=MAX_OPEN_SESSIONS).map(request).collect();
     let stream = ["step", "--stream", "--home", &sites.path("a")];
     let responses = text(weft(&stream, requests.as_bytes())).unwrap();
-    assert_eq!(responses.matches("running").count(), 12, "{responses}");
+    assert_eq!(
+        responses.matches("running").count(),
+        1 + MAX_OPEN_SESSIONS as usize,
+        "{responses}"
+    );
 }
 
 #[test]
@@ -47,9 +51,9 @@ fn they_hold_little_together_and_displace_no_session_that_is_paid_for() {
         &sites.report(&outcome.unwrap().common())[0],
         (0..12).map(|at| sex(at).into()),
     );
-    assert!(has_flooded && bytes_of_sessions(&sites) <= MAX_UNDEBITED_BYTES as u64);
-    refused(deliver(&sites, "a", "free4", 1, &[]), &["unknown_session"]);
-    deliver(&sites, "a", "free5", 1, &[]).unwrap();
+    assert!(has_flooded && bytes_of_sessions(&sites) <= MAX_OPEN_SESSIONS as u64 * (32 << 10));
+    refused(deliver(&sites, "a", "free0", 1, &[]), &["unknown_session"]);
+    deliver(&sites, "a", "free1", 1, &[]).unwrap();
 }
 
 #[test]

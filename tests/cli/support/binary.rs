@@ -55,6 +55,10 @@ pub fn weft_text(args: &[&str]) -> Result<String, String> {
 pub fn response(output: Output) -> Result<Value, String> {
     let response: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(output.status.success(), response.get("error").is_none());
+    as_result(response)
+}
+
+pub fn as_result(response: Value) -> Result<Value, String> {
     let Some(error) = response.get("error") else {
         return Ok(response);
     };

@@ -135,6 +135,11 @@ impl Sites {
         entries.filter(|entry| entry["event"] == event).collect()
     }
 
+    /// Returns its new key.
+    pub fn rotate(&self, site: &str) -> String {
+        self.run(site, &["rotate"]).unwrap().trim().into()
+    }
+
     pub fn back_up(&self, site: &str) {
         self.run(site, &["backup", &self.backup_path(site)])
             .unwrap();

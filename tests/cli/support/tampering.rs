@@ -42,6 +42,25 @@ impl Sites {
         seeds::set_epoch(self.path(site).as_ref(), secret);
     }
 
+    pub fn seed(&self, site: &str) -> [u8; 32] {
+        let read = |row: &rusqlite::Row| row.get(0);
+        let database = self.database(site);
+        database
+            .query_one("SELECT seed FROM identity", [], read)
+            .unwrap()
+    }
+
+    /// Whether any file of the home has these bytes.
+    pub fn stores(&self, site: &str, bytes: &[u8]) -> bool {
+        let folders =
+            [site, &format!("{site}/sessions")].map(|it| std::fs::read_dir(self.path(it)));
+        let mut files = folders.into_iter().flatten().flatten().flatten();
+        files.any(|file| {
+            let content = std::fs::read(file.path()).unwrap_or_default();
+            content.windows(bytes.len()).any(|window| window == bytes)
+        })
+    }
+
     /// A blob of the site's one session, if it has that.
     pub fn session_blob(&self, site: &str, name: &str) -> Option<Vec<u8>> {
         let mut store = Store::open(&self.session_files(site).pop()?, Seal::default()).unwrap();
