@@ -65,18 +65,20 @@ impl Archive {
         Ok(Some(Box::new(envelopes.fuse())))
     }
 
-    /// Whether any site says that the session came to its result.
-    pub fn is_finished(&self, transcript: &Digest) -> bool {
+    /// Each site that has evidence of the session, with what it says of it.
+    pub fn headings(&self, transcript: &Digest) -> BTreeMap<&str, &Heading> {
         let from_its_first = self.places.range((*transcript, String::new())..);
-        let mut of_session = from_its_first.take_while(|((own, _), _)| own == transcript);
-        of_session.any(|(_, place)| place.heading.is_finished)
+        let of_session = from_its_first.take_while(|((own, _), _)| own == transcript);
+        of_session
+            .map(|((_, site), place)| (site.as_str(), &place.heading))
+            .collect()
     }
 
-    /// The sessions that one of its peers says it finished with `site`, each with that peer.
-    pub fn finished_with(&self, site: &str) -> Result<Vec<(&Heading, &str)>> {
+    /// The sessions in which a peer says that it had the receipt of `site`, each with that peer.
+    pub fn paid_by(&self, site: &str) -> Result<Vec<(&Heading, &str)>> {
         let mut sessions = Vec::new();
         for ((transcript, peer), Place { heading, .. }) in &self.places {
-            if !heading.is_finished || peer == site {
+            if !heading.is_paid || peer == site {
                 continue;
             }
             let mut received = self.received(transcript, peer)?.into_iter().flatten();

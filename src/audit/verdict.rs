@@ -46,7 +46,7 @@ pub struct Committed {
 
 #[derive(Default, Serialize)]
 pub struct Site {
-    /// The worst of its sessions'.
+    /// The worst of its sessions', and at best unconfirmed if no peer has envelopes of any.
     pub conduct: Conduct,
     pub snapshots: Vec<Committed>,
     pub sessions: Vec<Finding>,
@@ -86,24 +86,28 @@ impl Site {
             .flat_map(|it| it.carried.made.iter().copied())
             .collect();
 
+        // Or a site could be cleared on its own word that nothing was paid.
+        let has_a_witness = sessions().any(|it| archive.headings(&it.heading.transcript).len() > 1);
+
         let mut site = Site::default();
+        if !has_a_witness {
+            site.conduct = Conduct::Unconfirmed;
+        }
         let mut seen = BTreeSet::new();
         for Session { heading, replayed } in sessions() {
             seen.insert(heading.transcript);
             site.add(
                 heading,
                 match replayed {
-                    Ok(replayed) => {
-                        judge(replayed, &made, archive.is_finished(&heading.transcript))
-                    }
+                    Ok(replayed) => judge(replayed, &made, &archive.headings(&heading.transcript)),
                     Err(error) => (Conduct::Unconfirmed, error.message.clone()),
                 },
             );
         }
-        for (heading, peer) in archive.finished_with(name)? {
+        for (heading, peer) in archive.paid_by(name)? {
             if seen.insert(heading.transcript) {
                 let reason =
-                    format!("{peer} finished this session with it, and it has not disclosed it");
+                    format!("{peer} had its receipt in this session, and it has not disclosed it");
                 site.add(heading, (Conduct::Unconfirmed, reason));
             }
         }
@@ -128,15 +132,24 @@ impl Site {
 }
 
 /// `made` has the links and sums of all the site's replays.
-fn judge(replayed: &Replayed, made: &BTreeSet<Digest>, is_finished: bool) -> (Conduct, String) {
+fn judge(
+    replayed: &Replayed,
+    made: &BTreeSet<Digest>,
+    headings: &BTreeMap<&str, &Heading>,
+) -> (Conduct, String) {
+    let is_paid = headings.values().any(|heading| heading.is_paid);
+    let has_finished = |peer: &str| headings.get(peer).is_some_and(|it| it.is_finished);
     let mut compared = 0;
     let mut faults = Vec::new();
     for (peer, comparison) in &replayed.comparisons {
         let mut doubt = |reason| faults.push((Conduct::Unconfirmed, reason));
         match comparison {
-            Comparison::Same { bytes } => compared += bytes,
-            // The relay may have stopped before that peer began to compute.
-            Comparison::Absent if !is_finished => {}
+            Comparison::Same { is_whole: false, .. } if has_finished(peer) => {
+                doubt(format!("{peer} finished without all that its record leads to"));
+            }
+            Comparison::Same { bytes, .. } => compared += bytes,
+            // The relay may have stopped before that peer's debit.
+            Comparison::Absent if !is_paid => {}
             Comparison::Absent => doubt(format!("the envelopes of {peer} are not there")),
             Comparison::Forged => doubt(format!("{peer} has an envelope that it did not send in this session")),
             Comparison::Longer { bytes } => doubt(format!(

@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::jobs::allowance::Statement;
 use crate::relay::Notice;
 use crate::relay::jobs::Consortium;
+use crate::render::text::delta;
 use crate::system::documents;
 
 #[derive(clap::Args)]
@@ -39,13 +40,13 @@ impl Allowance {
 
 fn text(statement: &Statement) -> String {
     format!(
-        "{}\n  {} has spent {}\n  all together have spent epsilon {} of {}, delta {:e} of {:e}\n",
+        "{}\n  {} has spent {}\n  all together have spent epsilon {} of {}, delta {} of {}\n",
         statement.site,
         statement.account.analyst,
         figures(&statement.account),
         statement.site_spent_epsilon,
         statement.total_epsilon,
-        statement.site_spent_delta,
-        statement.total_delta
+        delta(statement.site_spent_delta),
+        delta(statement.total_delta)
     )
 }

@@ -8,6 +8,7 @@ use weft_stats::syntax;
 use super::status::list;
 use crate::error::Result;
 use crate::home::{Account, Home, Pending};
+use crate::render::text::delta;
 
 /// An analyst chooses a study's names, and must not fill the custodian's screen with them.
 const MAX_SUMMARY_CHARACTERS: usize = 100;
@@ -42,7 +43,7 @@ pub fn figures(account: &Account) -> String {
     if let Some((allowance, left)) = account.allowance_epsilon.zip(account.left_epsilon) {
         text += &format!(" of {allowance} ({left} left)");
     }
-    text += &format!(", delta {:e}", account.spent_delta);
+    text += &format!(", delta {}", delta(account.spent_delta));
     if let Some((allowance, left)) = account.allowance_delta.zip(account.left_delta) {
         text += &format!(" of {allowance:e} ({left:e} left)");
     }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::askers::{Askers, asked_by};
 use crate::error::Result;
 use crate::home::{Debit, Home, SnapshotInfo, TRAINING};
-use crate::render::text::aligned;
+use crate::render::text::{self, aligned};
 use weft_privacy::accounting::{Accounting, Privacy, Spent};
 use weft_stats::charter::Charter;
 use weft_stats::key::PublicKey;
@@ -286,11 +286,11 @@ impl Budget {
             ""
         };
         format!(
-            "epsilon {} of {}, delta {:e} of {:e}{accounting}",
+            "epsilon {} of {}, delta {} of {}{accounting}",
             self.spent_epsilon,
             self.total_epsilon.unwrap_or_default(),
-            self.spent_delta,
-            self.total_delta.unwrap_or_default(),
+            text::delta(self.spent_delta),
+            text::delta(self.total_delta.unwrap_or_default()),
         )
     }
 }

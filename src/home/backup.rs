@@ -5,6 +5,7 @@ use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
 use serde_json::json;
+use weft_stats::syntax::from_base64;
 
 use super::anchor;
 use super::checkup::Checkup;
@@ -116,11 +117,30 @@ impl Home {
         home.migrate()?;
         anchor::forget_command(&home.database)?;
         Lock::store(lock.as_ref(), &home.database)?;
+        if home.is_sealed() {
+            home.take_settings_from_log()?;
+        }
         home.check_whole()?;
         home.database
             .batch("DELETE FROM sessions; DELETE FROM reservations")?;
         home.record("restore", json!({}))?;
         home.set_paused(true)
+    }
+
+    /// The log is signed, and these are not. Without the key of a seal, one could still give a backup another charter.
+    fn take_settings_from_log(&self) -> Result<()> {
+        let log = self.checked_log()?;
+        let entries = || log.entries.iter().map(|signed| &signed.entry);
+        let last = |event: &str| entries().rfind(|entry| entry["event"] == event);
+        let charter = last("adopt").and_then(|entry| from_base64(entry["charter"].as_str()?));
+        self.database
+            .execute("UPDATE state SET charter = ?", [charter])?;
+        if last("policy").is_some_and(|entry| entry["approval_required"] == true)
+            && !self.needs_approval()?
+        {
+            self.set_needs_approval(true)?;
+        }
+        Ok(())
     }
 
     fn check_whole(&self) -> Result<()> {

@@ -62,6 +62,24 @@ fn payer<'a>(ledger: &'a [Entry], debit: &'a Debit) -> Option<&'a Asker> {
         .as_ref()
 }
 
+/// A debit that was taken over is not charged again. With a stolen key of this site, a peer could have made it cheap.
+fn check_same_costs(ledger: &[Entry], unpaid: &[&Debit]) -> Result<()> {
+    let price = |cost: &Cost| Cost {
+        accounting: None,
+        ..cost.clone()
+    };
+    let differs = |debit: &&Debit| {
+        let entry = ledger.iter().find(|entry| entry.id == debit.id);
+        entry.is_some_and(|entry| price(&entry.cost) != price(&debit.cost))
+    };
+    require!(
+        !unpaid.iter().any(differs),
+        CorruptState,
+        "a debit that this site took over has another cost than what it is for"
+    );
+    Ok(())
+}
+
 /// One for each id that the ledger lacks.
 fn new_claims(ledger: &[Entry], claims: impl Iterator<Item = Claim>) -> Vec<Claim> {
     let mut by_id = BTreeMap::from_iter(claims.map(|claim| (claim.id, claim)));
@@ -87,6 +105,9 @@ impl Home {
         charter: &Charter,
     ) -> Result<()> {
         self.database.atomically(|| {
+            if charter.auditable {
+                self.check_room_for_evidence()?;
+            }
             self.drop_lapsed_reservations()?;
             let unpaid = self.affordable(debits, Vec::new(), charter)?;
             let reserved = self.reservations()?;
@@ -158,6 +179,7 @@ impl Home {
         if unpaid.is_empty() {
             return Ok(unpaid);
         }
+        check_same_costs(&ledger, &unpaid)?;
         let claims = unpaid.iter().copied().map(Claim::of).chain(reserved);
         let claims = new_claims(&ledger, claims);
         let costs = Vec::from_iter(claims.iter().map(|claim| claim.cost.clone()));
@@ -166,7 +188,7 @@ impl Home {
         self.check_room(ledger.len() + costs.len())?;
         let charges = self.charges(&ledger)?;
         for binding in adopted.iter().chain([charter]) {
-            self.check_shares_of_room(binding, &payers)?;
+            self.check_shares_of_room(binding, &payers, &claims)?;
             self.check_allowances(binding, &payers, &ledger, &expenses)?;
             self.check_totals(
                 &binding.privacy.clone().unwrap_or_default(),
@@ -189,7 +211,12 @@ impl Home {
     }
 
     /// So that an analyst with an allowance can't fill the ledger with tiny studies, and stop the others.
-    fn check_shares_of_room(&self, charter: &Charter, payers: &[&Asker]) -> Result<()> {
+    fn check_shares_of_room(
+        &self,
+        charter: &Charter,
+        payers: &[&Asker],
+        claims: &[Claim],
+    ) -> Result<()> {
         let query = "SELECT count(*), coalesce(sum(octet_length(purpose)), 0) FROM debits JOIN payers USING (id)
                      WHERE analyst ->> 'name' = ? OR analyst ->> 'key' = ?";
         let shares = charter.analysts.len() as i64;
@@ -200,8 +227,12 @@ impl Home {
             let names = (&analyst.name, analyst.key.to_string());
             let (debits, bytes): (i64, i64) =
                 self.database.one(query, names, |row| row.try_into())?;
+            let is_theirs =
+                |claim: &&Claim| claim.analyst.as_ref().is_some_and(|it| it.is(&analyst));
+            let claimed = claims.iter().filter(is_theirs).count() as i64;
             require!(
-                debits < MAX_DEBITS as i64 / shares && bytes < MAX_PURPOSE_BYTES / shares,
+                debits + claimed <= MAX_DEBITS as i64 / shares
+                    && bytes < MAX_PURPOSE_BYTES / shares,
                 BudgetExhausted,
                 "at {:?} the analyst {:?} has filled their share of the ledger, with {debits} debits and {bytes} bytes of studies",
                 self.identity.name,

@@ -8,11 +8,16 @@ use super::handle::Home;
 use super::snapshot::SnapshotInfo;
 use crate::error::{Result, require};
 
+/// Once a home has this much, it reserves nothing more, and so begins no further attempt.
+const MAX_EVIDENCE_BYTES: i64 = 16 << 30;
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Heading {
     /// It names the session at all its sites.
     pub transcript: Digest,
     pub session: String,
+    /// Whether this site had every peer's receipt. Each of them then has evidence of it too.
+    pub is_paid: bool,
     /// Whether this site came to its result.
     pub is_finished: bool,
 }
@@ -88,6 +93,18 @@ impl Home {
         self.database.exists(query, [transcript])
     }
 
+    pub(super) fn check_room_for_evidence(&self) -> Result<()> {
+        let query =
+            "SELECT coalesce(sum(length(envelopes) + length(answers)), 0) FROM witnessed_pieces";
+        require!(
+            self.database.value::<i64>(query, [])? < MAX_EVIDENCE_BYTES,
+            NotAllowed,
+            "{:?} holds {MAX_EVIDENCE_BYTES} bytes of evidence; its custodian makes room with `weft disclose` and `weft load`",
+            self.identity.name
+        );
+        Ok(())
+    }
+
     /// In place of any piece with that number.
     pub fn keep_evidence(
         &self,
@@ -99,13 +116,14 @@ impl Home {
         let Heading {
             transcript,
             session,
+            is_paid,
             is_finished,
         } = heading;
         self.database.locally(|| {
             self.database.execute(
-                "INSERT INTO witnessed VALUES (?1, ?2, seal(?3), ?4, 0)
-                 ON CONFLICT DO UPDATE SET is_finished = ?4, is_disclosed = 0",
-                (transcript, session, outset.as_bytes(), is_finished),
+                "INSERT INTO witnessed VALUES (?1, ?2, seal(?3), ?4, ?5, 0)
+                 ON CONFLICT DO UPDATE SET is_paid = ?4, is_finished = ?5, is_disclosed = 0",
+                (transcript, session, outset.as_bytes(), is_paid, is_finished),
             )?;
             self.database.execute(
                 "INSERT OR REPLACE INTO witnessed_pieces VALUES (?, ?, ?, seal(?))",
@@ -124,11 +142,12 @@ impl Home {
     pub fn disclose(&self, write: impl FnOnce(&Evidence) -> Result<Vec<String>>) -> Result<usize> {
         let database = &self.database;
         database.locally(|| {
-            let query = "SELECT transcript, session, is_finished FROM witnessed ORDER BY rowid";
+            let query = "SELECT transcript, session, is_paid, is_finished FROM witnessed ORDER BY rowid";
             let sessions = database.rows(query, [], |row| {
                 Ok(Heading {
                     transcript: row.get("transcript")?,
                     session: row.get("session")?,
+                    is_paid: row.get("is_paid")?,
                     is_finished: row.get("is_finished")?,
                 })
             })?;
@@ -168,10 +187,10 @@ impl Home {
     /// Before the snapshot that it is about is replaced. No open session may go on with that one unseen.
     pub(super) fn clear_evidence(&self) -> Result<()> {
         self.check_disclosed()?;
-        let erased = self.database.execute("DELETE FROM witnessed", [])?;
-        self.database.batch("DELETE FROM witnessed_pieces")?;
-        let is_auditable = self.charter()?.auditable;
-        if (erased > 0 || is_auditable) && self.open_sessions()? > 0 {
+        self.database
+            .batch("DELETE FROM witnessed; DELETE FROM witnessed_pieces")?;
+        let query = "SELECT 1 FROM snapshot WHERE json_valid(schema) AND schema ->> 'auditable'";
+        if self.database.exists(query, [])? && self.open_sessions()? > 0 {
             self.cancel_sessions()?;
         }
         Ok(())

@@ -47,8 +47,8 @@ CREATE TABLE successions (former BLOB PRIMARY KEY, next BLOB NOT NULL);
 
 -- Under an auditable charter: the sessions that computed something, and in pieces the lines of JSON that replay them.
 CREATE TABLE witnessed (
-    transcript BLOB PRIMARY KEY, session TEXT NOT NULL, outset BLOB NOT NULL, is_finished INTEGER NOT NULL,
-    is_disclosed INTEGER NOT NULL
+    transcript BLOB PRIMARY KEY, session TEXT NOT NULL, outset BLOB NOT NULL, is_paid INTEGER NOT NULL,
+    is_finished INTEGER NOT NULL, is_disclosed INTEGER NOT NULL
 );
 CREATE TABLE witnessed_pieces (
     transcript BLOB NOT NULL, piece INTEGER NOT NULL, envelopes BLOB NOT NULL, answers BLOB NOT NULL,

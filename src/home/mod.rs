@@ -69,7 +69,7 @@ pub use link::Link;
 pub use log::MAX_FREE_ENTRIES_A_DAY;
 pub use openings::Opening;
 pub use pair_overlaps::PairOverlap;
-pub use parts::Part;
+pub use parts::{KnownPart, Part};
 pub use pending::{MAX_PENDING_BYTES, MAX_PENDING_STUDIES, Pending};
 pub use releases::Stored;
 pub use rounds::{Accepted, Remembered};

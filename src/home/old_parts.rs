@@ -1,23 +1,22 @@
 //! The parts of a snapshot that was replaced while sessions were open on it.
 //!
 //! No session copies a part before it is paid for and needs that part. A `load` therefore leaves the old ones in one
-//! file, with a name beside each open session, which goes when the session ends. Each piece in it has the digest of its
+//! file, with a name beside each open session, which goes when the session ends. Each piece in it has the position of its
 //! part and its length in front.
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
-use weft_stats::key::Digest;
-
 use super::handle::Home;
-use super::parts::PIECE_BYTES;
+use super::parts::{KnownPart, PIECE_BYTES, Part};
 use super::sessions::OLD_PARTS;
+use super::snapshot::SnapshotInfo;
 use crate::error::{Error, Result, error, unusable};
 use crate::system::files::Draft;
 use crate::system::seal::Seal;
 
-type Length = u32;
+type Number = u32;
 
 fn gone() -> Error {
     let advice = "the site loaded new data as the session began; start a new session";
@@ -45,15 +44,12 @@ impl Home {
         };
         let seal = self.seal_of_old_parts();
         let mut draft = Draft::beside(&self.folder.join(OLD_PARTS))?;
-        for (position, digest) in info.part_digests.iter().enumerate() {
-            // Two columns with the same values have one digest.
-            if info.part_digests[..position].contains(digest) {
-                continue;
-            }
+        for position in 0..info.part_digests.len() {
             self.read_unchecked(position, |piece| {
                 let piece = seal.close(piece)?;
-                let length = (piece.len() as Length).to_le_bytes();
-                let mut fields = [&digest[..], &length, &piece].into_iter();
+                let [position, length] =
+                    [position, piece.len()].map(|it| (it as Number).to_le_bytes());
+                let mut fields = [&position[..], &length, &piece].into_iter();
                 let written = fields.try_for_each(|bytes| draft.write_all(bytes));
                 written.map_err(unusable(&self.folder))
             })?;
@@ -64,23 +60,22 @@ impl Home {
         Ok(())
     }
 
-    /// Hands to `take` the part that has this digest, of the snapshot on which a session began. Only the end shows
-    /// whether it was intact.
+    /// Hands to `take` a part of the snapshot on which a session began. Only the end shows whether it was intact.
     pub fn read_part_for(
         &self,
         command: &str,
         session: &str,
-        digest: &Digest,
+        part: &KnownPart,
         take: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
         self.database.consistently(|| {
             let path = self.session_path(&self.file_name(command, session));
             if let Ok(file) = File::open(path.with_extension(OLD_PARTS)) {
-                return read_old_part(file, &self.seal_of_old_parts(), digest, take);
+                return read_old_part(file, &self.seal_of_old_parts(), part, take);
             }
-            let info = self.snapshot_info()?.ok_or_else(gone)?;
-            let position = info.part_digests.iter().position(|it| it == digest);
-            self.read_checked(position.ok_or_else(gone)?, digest, take)
+            let is_theirs = |info: &SnapshotInfo| info.known(part.part).ok() == Some(*part);
+            let info = self.snapshot_info()?.filter(is_theirs).ok_or_else(gone)?;
+            self.read_part(&info, part.part, take)
         })
     }
 }
@@ -88,12 +83,12 @@ impl Home {
 fn read_old_part(
     file: File,
     seal: &Seal,
-    digest: &Digest,
+    KnownPart { part, digest }: &KnownPart,
     mut take: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
     let mut file = BufReader::new(file);
     let mut hasher = blake3::Hasher::new();
-    while let Ok(piece) = next_piece(&mut file, digest, PIECE_BYTES + seal.overhead()) {
+    while let Ok(piece) = next_piece(&mut file, *part, PIECE_BYTES + seal.overhead()) {
         let piece = seal.open(piece).ok_or_else(gone)?;
         hasher.update(&piece);
         take(&piece)?;
@@ -103,14 +98,13 @@ fn read_old_part(
         .ok_or_else(gone)
 }
 
-/// Of the part with that digest. The end of the file is an error too.
-fn next_piece(file: &mut BufReader<File>, digest: &Digest, most: usize) -> io::Result<Vec<u8>> {
+/// The end of the file is an error too.
+fn next_piece(file: &mut BufReader<File>, part: Part, most: usize) -> io::Result<Vec<u8>> {
     loop {
-        let (mut part, mut length) = (Digest::default(), [0; size_of::<Length>()]);
-        file.read_exact(&mut part)?;
-        file.read_exact(&mut length)?;
-        let length = Length::from_le_bytes(length);
-        if part == *digest {
+        let mut numbers = [[0; size_of::<Number>()]; 2];
+        file.read_exact(numbers.as_flattened_mut())?;
+        let [position, length] = numbers.map(Number::from_le_bytes);
+        if position as usize == part.position() {
             let mut piece = vec![0; most.min(length as usize)];
             return file.read_exact(&mut piece).map(|()| piece);
         }

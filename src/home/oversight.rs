@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::chain::{EXPORT, Log};
 use super::handle::Home;
 use super::marks;
+use super::sealing::KEY_COMMAND;
 use crate::error::{Code, Result};
 
 impl Home {
@@ -14,7 +15,10 @@ impl Home {
     pub fn pause(folder: &Path) -> Result<bool> {
         match Home::open_unchanged(folder).and_then(|home| home.set_paused(true)) {
             Ok(()) => Ok(true),
-            Err(cause) if cause.code == Code::Busy => marks::leave_pause(folder).map(|()| false),
+            // A stream may still have the key of a seal that this process is refused.
+            Err(cause) if cause.code == Code::Busy || cause.message.contains(KEY_COMMAND) => {
+                marks::leave_pause(folder).map(|()| false)
+            }
             Err(cause) => Err(cause),
         }
     }

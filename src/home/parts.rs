@@ -2,6 +2,7 @@
 //!
 //! They are stored at the site's capacity, so the time that a turn takes to read them tells nothing of their true size.
 
+use serde::{Deserialize, Serialize};
 use weft_protocols::random::Random;
 use weft_protocols::sets::Id;
 use weft_stats::key::Digest;
@@ -16,13 +17,20 @@ use crate::system::random::fresh;
 pub(super) const PIECE_BYTES: usize = 1 << 20;
 
 /// Something that every row has.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Part {
     Ids,
     /// The first byte of each id.
     IdBytes,
     /// By its place among the site's, as little-endian doubles.
     Column(usize),
+}
+
+/// A part of one snapshot.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct KnownPart {
+    pub(super) part: Part,
+    pub(super) digest: Digest,
 }
 
 impl Part {

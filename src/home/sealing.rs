@@ -57,7 +57,13 @@ impl Lock {
         let mut key = Vec::new();
         age::encrypt(&identities.recipients(), &secret[..], &mut key)?;
         let command = command.into();
-        Ok((Lock { command, key }, Seal::new(*secret)))
+        let lock = Lock { command, key };
+        // A command that makes a new key each time, or works only once, would lock the home for good.
+        let seal = lock.open(Audience::Custodian);
+        Ok((
+            lock,
+            seal.map_err(|cause| cause.at("nothing was sealed, since in a second run"))?,
+        ))
     }
 
     pub fn with_command(self, command: &str) -> Lock {

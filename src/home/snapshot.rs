@@ -11,7 +11,7 @@ use weft_stats::syntax::to_base64;
 use zeroize::Zeroizing;
 
 use super::handle::Home;
-use super::parts::Part;
+use super::parts::{KnownPart, Part};
 use crate::error::{Error, Result, error, require};
 use crate::ingest::Snapshot;
 use crate::system::random::fresh;
@@ -57,9 +57,9 @@ impl SnapshotInfo {
         hash("weft snapshot commitment", &[&self.checksum()])
     }
 
-    pub fn digest_of(&self, part: Part) -> Result<Digest> {
-        let digest = self.part_digests.get(part.position());
-        digest.copied().ok_or_else(damaged)
+    pub fn known(&self, part: Part) -> Result<KnownPart> {
+        let digest = *self.part_digests.get(part.position()).ok_or_else(damaged)?;
+        Ok(KnownPart { part, digest })
     }
 
     /// As a checksum takes them.
@@ -197,16 +197,7 @@ impl Home {
         part: Part,
         take: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
-        self.read_checked(part.position(), &info.digest_of(part)?, take)
-    }
-
-    pub(super) fn read_checked(
-        &self,
-        position: usize,
-        digest: &Digest,
-        take: impl FnMut(&[u8]) -> Result<()>,
-    ) -> Result<()> {
-        if self.read_unchecked(position, take)? != *digest {
+        if self.read_unchecked(part.position(), take)? != info.known(part)?.digest {
             return Err(damaged());
         }
         Ok(())

@@ -1,6 +1,7 @@
 //! A temporary home in which an auditor replays another site. It is sealed under a key that only this process has.
 
 use tempfile::TempDir;
+use weft_protocols::sets::Id;
 use weft_stats::charter::Charter;
 use weft_stats::lineage::Lineage;
 
@@ -78,6 +79,7 @@ fn check_rows(home: &Home, charter: &Charter) -> Result<()> {
             "its snapshot has more patients than its capacity"
         );
         let columns = charter.columns_of(site);
+        let mut first_bytes = Vec::<u8>::new();
         for part in Part::all(columns.len()) {
             let mut bytes = Vec::new();
             home.read_part(info, part, |piece| {
@@ -86,7 +88,11 @@ fn check_rows(home: &Home, charter: &Charter) -> Result<()> {
             })?;
             let has_its_values = match part {
                 Part::Column(place) => doubles(&bytes).all(|it| columns[place].1.can_hold(it)),
-                Part::Ids | Part::IdBytes => true,
+                Part::Ids => {
+                    first_bytes.extend(bytes.iter().step_by(size_of::<Id>()));
+                    are_distinct(bytes.as_chunks().0.to_vec())
+                }
+                Part::IdBytes => bytes == first_bytes,
             };
             if bytes.len() != capacity * part.row_bytes() || !has_its_values {
                 return Err(unfit());
@@ -95,4 +101,10 @@ fn check_rows(home: &Home, charter: &Charter) -> Result<()> {
         Ok(())
     };
     home.with_snapshot(charter, check).map(drop)
+}
+
+/// An id that is there twice would show whether a peer has it.
+fn are_distinct(mut ids: Vec<Id>) -> bool {
+    ids.sort_unstable();
+    ids.is_sorted_by(|a, b| a < b)
 }

@@ -71,6 +71,7 @@ impl AllowanceJob {
         let admission = Admission {
             context,
             charter,
+            counts_at_once: false,
             debits: Vec::new(),
         };
         admission.offers(io, || Ok(()), |_| Ok(()))?;

@@ -28,5 +28,6 @@ pub use party::Party;
 pub use resume::Runs;
 pub use run::{Relay, relay_parties};
 pub use session::Outcome;
+pub use signer::Signer;
 pub use transport::Transport;
 pub use watch::{Notice, PATIENCE, RETRY_FOR, TURN_LIMIT, Watch};

@@ -34,9 +34,7 @@ impl Relay<'_> {
     ) -> Result<Outcome, Failure> {
         let charter = self.charter.for_job(self.job)?;
         let sites = taking_part(self.sites, &charter)?;
-        // A session has one analyst, or its sites would refuse each other.
-        let home = sites.iter().find_map(|site| site.analyst.as_deref());
-        let signer = Signer::new(self.charter, home)?;
+        let signer = Signer::for_sites(self.charter, &*sites)?;
         let first_turn = FirstTurn {
             signer: signer.as_ref(),
             job: Some(self.job),

@@ -53,10 +53,10 @@ pub type Truth<'a> = &'a dyn Fn(usize, &Row) -> Option<f64>;
 /// With `truth`, estimates have the pooled value beside them, for the demo.
 pub fn report(report: &Report, truth: Option<Truth>) -> String {
     let mut text = format!(
-        "Verified release under {}: epsilon {}, delta {:e}, {:?} noise\n{}{}\n",
+        "Verified release under {}: epsilon {}, delta {}, {:?} noise\n{}{}\n",
         report.charter,
         report.epsilon,
-        report.delta,
+        delta(report.delta),
         report.mechanism,
         subset(&report.study),
         sections::about_intervals(report.confidence)
@@ -110,4 +110,13 @@ fn grid(grid: &Grid) -> String {
     let caption = grid.caption.iter().map(indented);
     let notes = grid.notes.iter().map(indented);
     caption.chain([aligned(&rows, 1)]).chain(notes).collect()
+}
+
+/// With an exponent, unless it is zero.
+pub fn delta(delta: f64) -> String {
+    if delta == 0.0 {
+        "0".into()
+    } else {
+        format!("{delta:e}")
+    }
 }

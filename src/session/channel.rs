@@ -224,11 +224,11 @@ impl Channels {
         })
     }
 
-    /// Each peer whose hello has come, with its keys from the pinned one on.
-    pub fn greeted(&self) -> impl Iterator<Item = (&str, Lineage)> {
+    /// Each peer whose hello has come: its name, the key that the session's charter pins, and its lineage.
+    pub fn greeted(&self) -> impl Iterator<Item = (&str, &PublicKey, &Lineage)> {
         let others = self.peers.iter().enumerate().filter(|it| it.0 != self.me);
         let greeted = others.map(|it| it.1).filter(|peer| peer.hello.is_some());
-        greeted.filter_map(|peer| Some((peer.name.as_str(), peer.lineage.since(&peer.pinned)?)))
+        greeted.map(|peer| (peer.name.as_str(), &peer.pinned, &peer.lineage))
     }
 
     pub fn send(

@@ -12,8 +12,8 @@ use weft_stats::lineage::Lineage;
 use super::input::Input;
 use super::request::MAX_REQUEST_BYTES;
 use super::witness::Witness;
-use crate::error::Result;
-use crate::home::{Asker, Home};
+use crate::error::{Result, require};
+use crate::home::{Asker, Home, KnownPart};
 
 /// Raise it with any change to what a protocol sends, or to what a session stores. No release or link depends on it.
 pub const PROTOCOL_VERSION: u64 = 12;
@@ -105,9 +105,20 @@ impl Context<'_> {
         self.witness.answer(|| question(self.home))
     }
 
-    /// The part with this digest, of the snapshot on which the session began.
-    pub fn read_part(&self, digest: &Digest, take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    /// The check is for a replay, in which a site could otherwise pass anything that it sent off as its signature.
+    pub fn sign(&self, digest: &Digest) -> Result<Vec<u8>> {
+        let signature = self.ask(|home| Ok(home.identity.sign(digest).to_vec()))?;
+        require!(
+            self.home.identity.public().verifies(digest, &signature),
+            CorruptState,
+            "the site's own signature doesn't hold"
+        );
+        Ok(signature)
+    }
+
+    /// Of the snapshot on which the session began.
+    pub fn read_part(&self, part: &KnownPart, take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         self.home
-            .read_part_for(self.command, self.session, digest, take)
+            .read_part_for(self.command, self.session, part, take)
     }
 }

@@ -146,10 +146,21 @@ impl Live {
         Ok(())
     }
 
-    /// In every turn, so that a session stops once the home learns that a peer's key was replaced.
+    /// In every turn, so that a session stops once a peer's key is known to be replaced, or a later one is pinned.
     pub fn follow_peers(&self, home: &Home) -> Result<()> {
-        let mut greeted = self.channels.greeted();
-        greeted.try_for_each(|(peer, lineage)| home.follow(peer, &lineage))
+        let adopted = home.adopted_other_than(&self.owner.charter)?;
+        for (peer, pinned, lineage) in self.channels.greeted() {
+            let pin = adopted.as_ref().and_then(|charter| charter.sites.get(peer));
+            let since = lineage.since(pin.map_or(pinned, |pin| &pin.key));
+            let since = since.ok_or_else(|| {
+                error!(
+                    PeerNotRecognized,
+                    "this site has adopted a charter that pins another key for {peer:?}"
+                )
+            })?;
+            home.follow(peer, &since)?;
+        }
+        Ok(())
     }
 
     /// As [`Live::advance`], and keeps any evidence of the turn.
@@ -167,7 +178,7 @@ impl Live {
         if let Some(testimony) = &mut self.testimony
             && let Some(transcript) = self.channels.transcript()
         {
-            testimony.hear(&witness.into_answers());
+            testimony.hear(&witness.into_heard());
             let is_finished = matches!(self.outcome, Some(Ok(())));
             testimony.keep(home, session, &transcript, is_finished)?;
         }

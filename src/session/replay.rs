@@ -35,18 +35,12 @@ pub struct Account<'a> {
 pub enum Comparison {
     /// The peer has disclosed nothing of the session.
     Absent,
-    Same {
-        bytes: u64,
-    },
+    /// As far as it goes. It `is_whole` unless the site's record leads to more.
+    Same { bytes: u64, is_whole: bool },
     /// Under the site's own signature. The stage is that which the replay had come to.
-    Differs {
-        byte: u64,
-        stage: String,
-    },
+    Differs { byte: u64, stage: String },
     /// The peer has more than the site's record leads to.
-    Longer {
-        bytes: u64,
-    },
+    Longer { bytes: u64 },
     /// The peer has an envelope that the site did not send there.
     Forged,
 }
@@ -64,6 +58,8 @@ struct Stream<'a> {
     /// Read from them, and not yet compared.
     ahead: VecDeque<u8>,
     compared: u64,
+    /// The replay has made bytes past their end.
+    falls_short: bool,
     /// Once it is certain.
     verdict: Option<Comparison>,
 }
@@ -104,6 +100,7 @@ impl Stream<'_> {
             self.compared += now.len() as u64;
             due = later;
         }
+        self.falls_short |= !due.is_empty();
         Ok(())
     }
 
@@ -114,7 +111,10 @@ impl Stream<'_> {
             Some(verdict) => verdict,
             None if self.envelopes.is_none() => Comparison::Absent,
             None if has_more => Comparison::Longer { bytes },
-            None => Comparison::Same { bytes },
+            None => Comparison::Same {
+                bytes,
+                is_whole: !self.falls_short,
+            },
         })
     }
 }
@@ -181,6 +181,7 @@ pub fn replay<'a, J: Job>(
             envelopes: held_by(live.channels.name_of(peer))?,
             ahead: VecDeque::new(),
             compared: 0,
+            falls_short: false,
             verdict: None,
         })
     };

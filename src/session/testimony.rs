@@ -8,6 +8,7 @@ use weft_stats::lineage::Lineage;
 
 use super::envelope::Received;
 use super::owner::Owner;
+use super::witness::Heard;
 use crate::error::Result;
 use crate::home::{Heading, Home, Piece};
 
@@ -32,6 +33,7 @@ pub struct Testimony {
     pieces: u32,
     /// It waits here until the session counts as an attempt, so that the budget bounds what the home keeps.
     unkept: Piece,
+    is_paid: bool,
 }
 
 impl Testimony {
@@ -40,6 +42,7 @@ impl Testimony {
             outset: serde_json::json!(outset).to_string(),
             pieces: 0,
             unkept: Piece::default(),
+            is_paid: false,
         }
     }
 
@@ -50,8 +53,9 @@ impl Testimony {
         }
     }
 
-    pub fn hear(&mut self, answers: &str) {
-        self.unkept.answers += answers;
+    pub fn hear(&mut self, heard: &Heard) {
+        self.unkept.answers += &heard.answers;
+        self.is_paid |= heard.is_paid;
     }
 
     /// Before the turn's response leaves the site.
@@ -69,6 +73,7 @@ impl Testimony {
         let heading = Heading {
             transcript: *transcript,
             session: session.into(),
+            is_paid: self.is_paid,
             is_finished,
         };
         home.keep_evidence(&heading, &self.outset, self.pieces, &piece)?;

@@ -1,7 +1,7 @@
 //! What a session hears from its home, which a replay can't ask again: the ledger has moved on, and the key is secret.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -13,12 +13,22 @@ use crate::error::{Result, error};
 pub enum Witness {
     #[default]
     Absent,
-    /// The answers so far, as a line of JSON each.
-    Recording(RefCell<String>),
+    Recording(RefCell<Heard>),
     Replaying {
-        answers: RefCell<VecDeque<String>>,
+        answers: String,
+        /// How many of their bytes have been given.
+        given: Cell<usize>,
         carried: RefCell<Carried>,
     },
+}
+
+/// In one turn.
+#[derive(Default)]
+pub struct Heard {
+    /// A line of JSON each.
+    pub answers: String,
+    /// Every peer's receipt has come.
+    pub is_paid: bool,
 }
 
 /// What goes from one session to another through the home, and depends on data: links and settled sums. A site's word
@@ -33,7 +43,8 @@ pub struct Carried {
 impl Witness {
     pub(super) fn replaying(answers: &str) -> Witness {
         Witness::Replaying {
-            answers: RefCell::new(answers.lines().map(String::from).collect()),
+            answers: answers.into(),
+            given: Cell::new(0),
             carried: RefCell::default(),
         }
     }
@@ -45,16 +56,17 @@ impl Witness {
     ) -> Result<T> {
         match self {
             Witness::Absent => question(),
-            Witness::Recording(answers) => {
+            Witness::Recording(heard) => {
                 let answer = question()?;
                 let line = serde_json::to_string(&answer)
                     .map_err(|cause| error!(CorruptState, "evidence can't be written: {cause}"))?;
-                answers.borrow_mut().extend([&line, "\n"]);
+                heard.borrow_mut().answers.extend([&line, "\n"]);
                 Ok(answer)
             }
-            Witness::Replaying { answers, .. } => {
-                let line = answers.borrow_mut().pop_front();
-                let answer = line.and_then(|line| serde_json::from_str(&line).ok());
+            Witness::Replaying { answers, given, .. } => {
+                let line = answers[given.get()..].split_inclusive('\n').next();
+                given.set(given.get() + line.map_or(0, str::len));
+                let answer = line.and_then(|line| serde_json::from_str(line).ok());
                 answer.ok_or_else(|| error!(NoData, "the site's record ends here"))
             }
         }
@@ -72,10 +84,16 @@ impl Witness {
         }
     }
 
-    pub(super) fn into_answers(self) -> String {
+    pub fn sees_payment(&self) {
+        if let Witness::Recording(heard) = self {
+            heard.borrow_mut().is_paid = true;
+        }
+    }
+
+    pub(super) fn into_heard(self) -> Heard {
         match self {
-            Witness::Recording(answers) => answers.into_inner(),
-            Witness::Absent | Witness::Replaying { .. } => String::new(),
+            Witness::Recording(heard) => heard.into_inner(),
+            Witness::Absent | Witness::Replaying { .. } => Heard::default(),
         }
     }
 

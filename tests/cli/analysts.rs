@@ -108,6 +108,23 @@ fn the_relay_finds_the_analysts_home_and_says_when_it_has_none() {
 }
 
 #[test]
+fn the_doctor_checks_the_analysts_key_and_a_rotation_keeps_their_spending() {
+    let mut sites = with_analysts(json!({"epsilon": 3}));
+    let doctor = |analyst| {
+        let mut command = relay_command(&sites, &["doctor", "--analyst", &sites.path(analyst)]);
+        String::from_utf8(command.output().unwrap().stdout).unwrap()
+    };
+    assert_mentions(&doctor("audit"), &["you sign as audit"]);
+    assert_mentions(&doctor("a"), &["no analyst with the key", "pin yours"]);
+
+    let key = sites.rotate("audit");
+    run_as(&sites, "audit", &count_at(1.0)).unwrap();
+    sites.amend(json!({"analysts": {"audit": {"key": key}}}));
+    run_as(&sites, "audit", &count_at(1.5)).unwrap();
+    assert_eq!(spent_by(&sites, "audit"), [2.5; 2]);
+}
+
+#[test]
 fn a_charter_without_analysts_needs_no_home_and_tells_no_spending() {
     let sites = two_sites(0..12, 0..12, small_charter(json!({})));
     relayed(&sites, "nobody", &["link"]).unwrap();

@@ -57,9 +57,9 @@ fn gaussian_releases_use_up_delta_and_laplace_releases_do_not() {
         assert_eq!(mechanism(&count_at(epsilon)), "laplace");
     }
     let spent = sites.status("a")["budget"]["spent_delta"].as_f64().unwrap();
-    assert!(spent > 2e-6 && spent < 2.001e-6, "{spent}");
+    assert_eq!(spent, 2e-6);
     let plan = sites.plan(&count_at(0.5)).unwrap();
-    assert!(plan["delta"].as_f64().unwrap() < 1e-9);
+    assert_eq!(plan["delta"], 0.0);
 }
 
 #[test]
@@ -121,7 +121,7 @@ fn nobody_pays_unless_all_can() {
 #[test]
 fn nothing_is_computed_until_every_site_has_debited() {
     /// More than the messages that come before the debits, and less than any of a computation.
-    const BYTES_BEFORE_COMPUTING: u64 = 1250;
+    const BYTES_BEFORE_COMPUTING: u64 = 1380;
     let sites = Sites::new(&[5; 3], json!({"privacy": {"link_epsilon": 5}}));
     for site in &sites.names {
         sites.load(site, "id\np1\n", &[]).unwrap();

@@ -86,7 +86,7 @@ fn a_bad_charter_is_refused_with_its_cause_and_the_old_one_stays() {
         ),
         (json!({"compute": ["a", "a"]}), "`compute`"),
         (json!({"ids": null}), "`ids`"),
-        (json!({"privacy": {"delta": 0}}), "`delta`"),
+        (json!({"privacy": {"delta": 1e-41}}), "`delta`"),
         (json!({"privacy": {"epsilom": 1}}), "epsilom"),
         (json!({"columns": {"age": {"site": "z"}}}), "no site \"z\""),
         (

@@ -94,8 +94,16 @@ fn honest_sites_are_cleared_through_retries_rotations_and_small_frames() {
     }
     sites.release(&merged(&table_study(), json!({"epsilon": 7})));
     disclose(&sites);
-    // The restore cost c its evidence of the first session.
-    let report = replay(&sites, &["followed", "followed", "unconfirmed"]);
+    // The restore cost c its evidence of the first session, for itself and for the others.
+    let report = replay(&sites, &["unconfirmed"; 3]);
+    for site in &sites.names {
+        let mut sessions = report[site]["sessions"].as_array().unwrap().clone();
+        sessions.retain(|it| it["session"] != "s0");
+        assert!(
+            sessions.len() > 2 && sessions.iter().all(|it| it["conduct"] == "followed"),
+            "{report:#}"
+        );
+    }
     assert_mentions(&report["c"].to_string(), &["has not disclosed it"]);
 
     std::fs::remove_dir_all(sites.path("audit")).unwrap();
@@ -271,6 +279,40 @@ fn a_peer_cannot_frame_a_site_with_envelopes_of_another_session() {
 }
 
 #[test]
+fn a_site_cannot_drop_a_session_that_it_kept_its_peer_from_finishing() {
+    let sites = sites();
+    sites.release(&table_study());
+    let other = merged(&table_study(), json!({"epsilon": 49}));
+    refused(sites.abandon(&other, 4), &["abandoned"]);
+    sites.execute("a", "DELETE FROM witnessed WHERE session = 's1'");
+    disclose(&sites);
+    let report = replay(&sites, &["unconfirmed", "unconfirmed"]);
+    assert_mentions(&report["a"].to_string(), &["b had its receipt"]);
+}
+
+#[test]
+fn nor_is_it_cleared_on_its_own_word_or_with_answers_that_no_home_gives() {
+    let answers = |from: &str, to: &str| {
+        format!(
+            "UPDATE witnessed_pieces SET answers = CAST(replace(answers, '{from}', '{to}') AS BLOB)"
+        )
+    };
+    // The debits that it shares with each site, and the end of its signatures.
+    for edit in [answers("[[],[]]", "[]"), answers("]\n", ",0]\n")] {
+        let sites = sites();
+        sites.release(&table_study());
+        sites.execute("a", &edit);
+        disclose(&sites);
+        replay(&sites, &["unconfirmed", "followed"]);
+    }
+    let sites = sites();
+    sites.release(&table_study());
+    sites.execute("a", "UPDATE witnessed SET is_paid = 0, is_finished = 0");
+    sites.run("a", &["disclose", &sites.path("audit")]).unwrap();
+    replay(&sites, &["unconfirmed"]);
+}
+
+#[test]
 fn evidence_is_kept_only_for_what_is_paid_and_no_load_erases_it_unsaved() {
     let plain = two_sites(0..12, 0..12, small_charter(json!({})));
     plain.release(&table_study());
@@ -294,6 +336,10 @@ fn evidence_is_kept_only_for_what_is_paid_and_no_load_erases_it_unsaved() {
         &["not_allowed", "weft disclose"],
     );
     disclose(&sites);
+    refused(
+        sites.load("a", file_of("a", 0..5), &["--add-columns"]),
+        &["not_allowed", "load all anew"],
+    );
     reload(&sites, "a", 0..5);
     assert_eq!(sites.status("a")["open_sessions"], 0);
     refused(

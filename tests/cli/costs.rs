@@ -117,8 +117,8 @@ fn studies_cost_what_they_did() {
     assert_eq!(
         planned(&count, &count),
         Cost {
-            and_gates: 171,
-            bytes: 1_972_439,
+            and_gates: 163,
+            bytes: 1_972_055,
             rounds: 34
         }
     );
@@ -127,7 +127,7 @@ fn studies_cost_what_they_did() {
         planned(&moments, &moments["once_linked"]),
         Cost {
             and_gates: 426_479,
-            bytes: 4_847_452,
+            bytes: 4_847_516,
             rounds: 29
         }
     );
@@ -137,7 +137,7 @@ fn studies_cost_what_they_did() {
         planned(&model, &model["once_linked"]),
         Cost {
             and_gates: 33_382_141,
-            bytes: 28_006_194,
+            bytes: 28_006_258,
             rounds: 168
         }
     );
@@ -148,7 +148,7 @@ fn studies_cost_what_they_did() {
         planned(&cox, &cox["once_linked"]),
         Cost {
             and_gates: 43_321_447,
-            bytes: 45_317_910,
+            bytes: 45_317_974,
             rounds: 187
         }
     );

@@ -77,7 +77,7 @@ fn sound_sites_pass_and_are_left_as_they_were() {
     let checks_of = |site: Value| findings.iter().filter(|it| it["site"] == site).count();
     assert_eq!(
         [json!(null), json!("a"), json!("b")].map(checks_of),
-        [15, 5, 5]
+        [16, 5, 5]
     );
     assert!(state() == before);
 }

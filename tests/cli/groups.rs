@@ -132,6 +132,23 @@ fn a_false_declaration_of_no_overlap_wraps_no_count() {
     }
 }
 
+/// The same 100 patients are at all three wards and at d, so 300 are counted where the charter allows for 150.
+#[test]
+fn nor_does_it_wrap_the_count_of_a_group_that_is_in_the_population() {
+    let rules = json!({"rules": {"min_count": 2}});
+    let sites = loaded(merged(&fields(json!("none")), rules), "p");
+    for site in &sites.names {
+        let rows = String::from_iter((0..100).map(|at| format!("p{at},F,yes\n")));
+        sites
+            .load(site, format!("id,sex,died\n{rows}"), &[])
+            .unwrap();
+    }
+    let study = merged(&count_study(), json!({"population": ["d", "wards"]}));
+    let content = &sites.run_study(&study).0["content"];
+    assert_eq!(content["statistics"][0][0]["values"], json!(["150"]));
+    assert_eq!(content["overlaps"][0]["value"], "150");
+}
+
 #[test]
 fn a_registry_with_other_ids_costs_no_study() {
     let sites = loaded(fields(json!("none")), "q");

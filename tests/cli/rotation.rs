@@ -1,7 +1,7 @@
 //! A site replaces its key, and its peers, its releases and its log follow.
 
 use serde_json::{Value, json};
-use weft::home::Home;
+use weft::home::{Debit, Home};
 use weft_stats::lineage::MAX_ROTATIONS;
 use weft_stats::syntax::{from_base64, to_base64};
 
@@ -99,7 +99,7 @@ fn a_replaced_key_is_refused_and_so_is_another_successor_of_it() {
     assert_pooled(&sites, &release, 0..12);
     assert_eq!(sites.spent(), [100.0 + 99.0; 2]);
     assert_eq!(release["signatures"]["a"].as_str().unwrap().len(), 86);
-    assert_eq!(sites.logged("a", "linkage")[0]["sites"], json!(["a", "b"]));
+    assert_eq!(sites.logged("a", "linkage")[1]["sites"], json!(["a", "b"]));
     audit(&sites, &sites.log("a")).unwrap();
 }
 
@@ -121,6 +121,37 @@ fn an_open_session_with_the_replaced_key_stops_at_a_peer_that_has_followed() {
     hellos("b", "new");
     next("b", "new", 1, hellos("a", "new")).unwrap();
     refused(next("b", "old", 2, json!([])), &REPLACED);
+}
+
+#[test]
+fn so_does_one_at_a_peer_that_has_pinned_a_later_key() {
+    let sites = sites();
+    let outcome = sites.study_through(&table_study(), |site, request| {
+        if (site, &request["turn"]) == ("b", &json!(2)) {
+            let other = json!({"sites": {"a": {"key": sites.init("other")}}});
+            sites.adopt("b", &merged(&sites.charter, other)).unwrap();
+        }
+        sites.call(site, "step", request)
+    });
+    refused(outcome, &["peer_not_recognized", "pins another key"]);
+}
+
+#[test]
+fn a_debit_that_a_stolen_key_made_cheap_pays_for_nothing() {
+    let sites = sites();
+    let home = Home::open(sites.path("a").as_ref()).unwrap();
+    let charter = sites.parsed_charter();
+    let real = Debit::for_linkage([7; 32], charter.privacy().unwrap());
+    let mut cheap = Debit::new(real.id, Default::default(), &real.purpose);
+    let key = home.identity.public();
+    cheap
+        .signatures
+        .insert(key, home.identity.sign_as(&key, &cheap.digest()));
+    home.inherit("step", "s", "b", &[cheap]).unwrap();
+    let paid = home
+        .debit("s", &[real], &charter)
+        .map_err(|it| it.to_string());
+    refused(paid, &["corrupt_state", "another cost"]);
 }
 
 #[test]

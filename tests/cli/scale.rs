@@ -60,7 +60,9 @@ fn a_linked_session_links_its_own_ids_again_after_two_loads_and_then_erases_them
     let old_ids = || {
         let files = std::fs::read_dir(sites.path("a/sessions")).unwrap();
         let paths = files.map(|file| file.unwrap().path());
-        paths.filter(|it| it.extension().unwrap() == "ids").count()
+        paths
+            .filter(|it| it.extension().unwrap() == "parts")
+            .count()
     };
     let meddling = |site: &str, request: &Value| {
         if site == "a" && request["turn"] == 1 {

@@ -65,12 +65,13 @@ fn no_file_of_a_sealed_home_has_a_secret_and_all_that_it_kept_still_works() {
         stored("SELECT secret FROM snapshot"),
         stored("SELECT digest FROM snapshot"),
         stored("SELECT substr(data, 1, 16) FROM snapshot_parts WHERE position = 0"),
+        stored("SELECT substr(part_digests, 65, 32) FROM snapshot"),
         stored("SELECT slots FROM link"),
         stored("SELECT data FROM kept_pieces"),
         stored("SELECT digest FROM kept"),
     ];
     let found = || secrets.each_ref().map(|secret| sites.stores("a", secret));
-    assert_eq!(found(), [true; 8]);
+    assert_eq!(found(), [true; 9]);
 
     seal(&sites, "a", &command(&sites, "first"));
     assert_eq!(sites.status("a")["sealed"], true);
@@ -80,7 +81,7 @@ fn no_file_of_a_sealed_home_has_a_secret_and_all_that_it_kept_still_works() {
         if site == "a" && request["turn"] == 1 {
             reload(&sites, "a", 0..5);
         }
-        assert_eq!(found(), [false; 8]);
+        assert_eq!(found(), [false; 9]);
         sites.call(site, "step", request)
     });
     assert_pooled(&sites, &outcome.unwrap().common(), 0..12);
@@ -106,6 +107,7 @@ fn without_its_key_the_home_says_why_loses_nothing_and_can_be_paused() {
     sites.write("vault", "hunter2");
     let refusal = sites.run("a", &["status"]).unwrap_err();
     assert!(refusal.contains("not a secret X25519 key") && !refusal.contains("hunter2"));
+    sites.run("a", &["pause"]).unwrap();
 
     std::fs::remove_file(sites.path("vault")).unwrap();
     let refusal = sites.study(&table_study()).err().unwrap();
@@ -130,6 +132,21 @@ fn without_its_key_the_home_says_why_loses_nothing_and_can_be_paused() {
 }
 
 #[test]
+fn a_command_that_gives_its_key_only_once_seals_nothing() {
+    let sites = sites();
+    let once = format!(
+        "{} && rm '{}'",
+        command(&sites, "first"),
+        sites.path("vault")
+    );
+    refused(
+        sites.run("a", &["seal", "--set", &once]),
+        &["nothing was sealed"],
+    );
+    assert_pooled(&sites, &sites.release(&table_study()), 0..12);
+}
+
+#[test]
 fn a_stream_asks_for_the_key_once() {
     let sites = sites();
     seal(&sites, "a", &command(&sites, "first"));
@@ -146,7 +163,13 @@ fn a_backup_stays_sealed_and_its_own_command_is_never_run() {
     seal(&sites, "a", &command(&sites, "first"));
     sites.rotate("a");
     let release = sites.release(&table_study());
+    sites.run("a", &["policy", "--approval=required"]).unwrap();
     sites.back_up("a");
+    // What needs no key to be changed.
+    let backup = rusqlite::Connection::open(sites.backup_path("a")).unwrap();
+    backup
+        .execute_batch("UPDATE state SET charter = zeroblob(32), needs_approval = 'off'")
+        .unwrap();
     std::fs::remove_file(sites.database_path("a")).unwrap();
     std::fs::remove_file(sites.path("calls")).unwrap();
 
@@ -161,6 +184,8 @@ fn a_backup_stays_sealed_and_its_own_command_is_never_run() {
     refused(restore(&["--key-command", &second]), &["another key"]);
     restore(&["--key-command", &first]).unwrap();
     sites.run("a", &["resume"]).unwrap();
+    assert_eq!(sites.status("a")["approval_required"], true);
+    sites.approve(&table_study());
     assert_eq!(sites.release(&table_study()), release);
     assert!(!sites.stores("a", &RARE_AGE.to_le_bytes()));
     assert!(!std::path::Path::new(&sites.path("calls")).exists());

@@ -212,7 +212,7 @@ fn the_circuits_in_the_clear_give_the_very_release_that_the_protocol_gives_and_i
     // If they change, an unfinished linkage could get a second draw. So raise the version before pinning them anew.
     assert_eq!(
         (LINK_VERSION, &*digest(&json!(overlaps))),
-        (6, "7b8284877158c03e")
+        (7, "10c6832161a23794")
     );
 }
 
@@ -225,8 +225,8 @@ fn digest(value: &Value) -> String {
 #[track_caller]
 fn assert_pinned(content: &Value) {
     const PINNED: [(&str, &str); 2] = [
-        ("jsyyo2Uj9F16", "4c1cf869a6e4cc59"),
-        ("Xt2jScpIFrwD", "dc77845bf6152d36"),
+        ("0bxzmRlBU-zG", "e1364325fcf5e0c7"),
+        ("yMzZyk1Lk3ae", "5b9974ff55c1976b"),
     ];
     let id = &content["id"].as_str().unwrap()[..12];
     let values = digest(&json!([content["statistics"], content["summaries"]]));
@@ -250,6 +250,6 @@ fn every_statistic_gives_the_values_that_this_version_is_known_for() {
     let opened = clear.run(&Vec::from_iter(&join(&charter, &files(1500))), &[0; 32]);
     assert_eq!(
         (weft::jobs::study::VALUES_VERSION, &*digest(&json!(opened))),
-        (7, "e019e1fbbb516afd")
+        (8, "e019e1fbbb516afd")
     );
 }

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import weft
-from support import CLINIC, COUNT, POOLED, ROOT, count, make_sites
+from support import CLINIC, COUNT, INSURER, POOLED, ROOT, count, make_sites
 
 
 def test_an_encrypted_backup_needs_a_recipients_key(tmp_path):
@@ -92,3 +92,31 @@ def test_every_documented_code_has_its_class():
     assert len(codes) >= 14
     for code in codes:
         assert type(weft.errors.from_code(code, "")) is getattr(weft, code.title().replace("_", ""))
+
+
+def test_a_sealed_site_rotates_approves_a_pending_study_and_is_replayed(fresh, tmp_path):
+    charter, homes = fresh
+    home, restored = homes["clinic"], weft.Home(tmp_path / "restored")
+    command = shlex.join(["cat", str(ROOT / "tests/cli/recovery/age/first.key")])
+    home.seal(command)
+    with pytest.warns(UserWarning, match="new backup"):
+        key = home.rotate()
+    charter = charter | {"auditable": True}
+    for name, site in homes.items():
+        site.adopt(charter)
+        site.load({"clinic": CLINIC, "insurer": INSURER}[name], id="id")
+    home.policy("required")
+    with pytest.raises(weft.NotAllowed):
+        count(charter, homes)
+    home.approve(pending=home.status()["pending"][0]["id"])
+    assert count(charter, homes) == len(POOLED)
+
+    home.disclose(tmp_path / "audit")
+    assert weft.replay(charter, tmp_path / "audit")["clinic"]["conduct"] == "unconfirmed"
+    homes["insurer"].disclose(tmp_path / "audit")
+    assert [site["conduct"] for site in weft.replay(charter, tmp_path / "audit").values()] == ["followed"] * 2
+
+    home.backup(tmp_path / "backup.db")
+    restored.restore(tmp_path / "backup.db", key_command=command)
+    restored.seal(remove=True)
+    assert restored.status()["key"] == key and "sealed" not in restored.status()

@@ -31,7 +31,7 @@ from .errors import (
 from .fit import Fit
 from .formula import model
 from .gradients import PerPatient
-from .home import Home, audit
+from .home import Home, audit, replay
 from .integers import from_fixed, to_fixed
 from .kernel import Outputs, Slots, Triples, compute, psi, psi_slots, triples
 from .loaded import Loaded
@@ -92,6 +92,7 @@ __all__ = [
     "psi_slots",
     "rehearse",
     "relay",
+    "replay",
     "report",
     "to_fixed",
     "triples",

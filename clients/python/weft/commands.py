@@ -28,8 +28,8 @@ Document = File | Mapping[str, Any]
 _USAGE_STATUS = 2
 # What these say on stderr only confirms what was asked.
 _CONFIRMING = ("init", "extract")
-# A refusal of `step` is a response like any other, and a problem that `doctor` finds is a finding.
-_FAILING_ON_STDOUT = ("step", "doctor")
+# A refusal of `step` is a response like any other, and a problem that `doctor` or `replay` finds is a finding.
+_FAILING_ON_STDOUT = ("step", "doctor", "replay")
 
 
 def encode(value: object) -> bytes:

@@ -20,9 +20,9 @@ class Home:
     def __repr__(self) -> str:
         return f"Home({str(self.path)!r})" if self.path else "Home()"
 
-    def init(self, name: str) -> str:
-        """Makes the home if there is none, and returns its public key."""
-        return call("init", home=self.path, name=name).strip()
+    def init(self, name: str, key_command: str | None = None) -> str:
+        """Makes the home if there is none, and returns its public key. With `key_command` it is sealed."""
+        return call("init", home=self.path, name=name, key_command=key_command).strip()
 
     def adopt(self, charter: Document) -> str:
         """Returns what changed, in words."""
@@ -76,13 +76,22 @@ class Home:
         return parsed(call("doctor", home=self.path, format="json"))
 
     def approve(
-        self, study: Document | None = None, *, link: bool = False, dry_run: bool = False, revoke: bool = False
+        self,
+        study: Document | None = None,
+        *,
+        link: bool = False,
+        pending: str | None = None,
+        dry_run: bool = False,
+        revoke: bool = False,
     ) -> str:
-        """Approves a study, or linking. Returns it in plain words. It doesn't ask first: read it with `dry_run`."""
-        if link == (study is not None):
-            raise BadRequest("give either a study or `link=True`")
+        """Approves a study, one that `status` lists as `pending`, or linking. Returns it in plain words.
+
+        It doesn't ask first: read it with `dry_run`.
+        """
+        if [study is not None, link, pending is not None].count(True) != 1:
+            raise BadRequest("give either a study, `link=True` or the id of a `pending` one")
         studies = [] if study is None else [located(study)]
-        return call("approve", *studies, home=self.path, link=link, dry_run=dry_run, revoke=revoke)
+        return call("approve", *studies, home=self.path, link=link, pending=pending, dry_run=dry_run, revoke=revoke)
 
     def policy(self, approval: Literal["required", "none"]) -> None:
         call("policy", home=self.path, approval=approval)
@@ -122,9 +131,23 @@ class Home:
         which are public keys of age."""
         call("backup", absolute(file), home=self.path, recipient=listed(recipients, "recipients"))
 
-    def restore(self, file: File, identity: File | None = None) -> None:
-        """Makes this home from a backup. It starts paused. `identity` is the file of a recipient's secret key."""
-        call("restore", absolute(file), home=self.path, identity=None if identity is None else absolute(identity))
+    def restore(self, file: File, identity: File | None = None, key_command: str | None = None) -> None:
+        """Makes this home from a backup. It starts paused. `identity` is the file of a recipient's secret key, and
+        `key_command` prints that of a sealed home."""
+        call("restore", absolute(file), home=self.path, identity=_absolute_if_any(identity), key_command=key_command)
+
+    def rotate(self) -> str:
+        """Replaces the site's key, and returns the new one. Take a new backup afterwards."""
+        return call("rotate", home=self.path).strip()
+
+    def seal(self, command: str | None = None, *, remove: bool = False) -> None:
+        """Encrypts the home under the secret key of age that a command of the shell prints, or removes that seal."""
+        call("seal", home=self.path, set=command, remove=remove)
+
+    def disclose(self, folder: File, recipients: str | Sequence[str] = ()) -> None:
+        """Writes what an auditor needs to `replay` this site. The opening holds the patients' data, and is encrypted
+        only if there are `recipients`."""
+        call("disclose", absolute(folder), home=self.path, recipient=listed(recipients, "recipients"))
 
     def anchor(
         self, command: str | None = None, *, catch_up: bool = False, remove: bool = False, lost: bool = False
@@ -143,3 +166,14 @@ class Home:
 def audit(charter: Document, log: Document) -> str:
     """Returns the log in words if it is whole and signed by its site."""
     return call("audit", located(charter), located(log))
+
+
+def replay(charter: Document, folder: File, identity: File | None = None) -> Json:
+    """The `conduct` of each site that has an opening in the folder, by its name. One that deviated is no error."""
+    printed = call("replay", located(charter), absolute(folder), identity=_absolute_if_any(identity), format="json")
+    sites: Json = parsed(printed)["sites"]
+    return sites
+
+
+def _absolute_if_any(file: File | None) -> File | None:
+    return None if file is None else absolute(file)

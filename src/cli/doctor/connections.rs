@@ -6,7 +6,7 @@ use weft_stats::syntax::to_base64;
 
 use super::findings::{Finding, Verdict};
 use crate::error::{Code, Result, require};
-use crate::relay::{Cause, Failure, Runs, Transport, check_each};
+use crate::relay::{Cause, Failure, Runs, Signer, Transport, check_each};
 use crate::session::{PROTOCOL_VERSION, Readiness};
 
 pub fn examine_connections(charter: &Charter, sites: &mut [Transport]) -> Result<Vec<Finding>> {
@@ -20,8 +20,9 @@ pub fn examine_connections(charter: &Charter, sites: &mut [Transport]) -> Result
         "give some or all of {:?}, each once; these were given: {given:?}",
         charter.sites.keys()
     );
-    let mut replies = check_each(sites)?;
     let mut findings = vec![runs().of(None, "runs")];
+    findings.extend(analyst(charter, sites).map(|it| it.of(None, "analyst")));
+    let mut replies = check_each(sites)?;
     for name in charter.sites.keys() {
         let verdicts = match replies.remove(name) {
             Some(Ok(readiness)) => answered(charter, name, &readiness),
@@ -45,6 +46,20 @@ fn runs() -> Verdict {
             "Set WEFT_RUNS to a folder that you can write.",
         ),
     }
+}
+
+/// None under a charter without analysts.
+fn analyst(charter: &Charter, sites: &[Transport]) -> Option<Verdict> {
+    Some(match Signer::for_sites(charter, sites).transpose()? {
+        Ok(signer) => {
+            let name = charter.analyst_with(&signer.key()).unwrap_or_default();
+            Verdict::ok(format!("you sign as {name}"))
+        }
+        Err(error) => Verdict::problem(
+            error.message,
+            "Name the home whose key the charter pins, or have the custodians pin yours.",
+        ),
+    })
 }
 
 fn not_given() -> Verdict {

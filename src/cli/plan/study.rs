@@ -104,11 +104,12 @@ impl StudyForecast {
             subset,
             ..
         } = self;
+        let [delta, link_delta] = [delta, link_delta].map(|it| text::delta(*it));
         let rows: Vec<_> = self.margins.iter().map(margin_row).collect();
         let linking = match *link_epsilon > 0.0 {
-            true => format!(
-                "linking new snapshots costs epsilon {link_epsilon} and delta {link_delta:e}"
-            ),
+            true => {
+                format!("linking new snapshots costs epsilon {link_epsilon} and delta {link_delta}")
+            }
             false => "it needs no linkage".into(),
         };
         let once_linked = |cost: String| match *link_epsilon > 0.0 {
@@ -116,7 +117,7 @@ impl StudyForecast {
             false => String::new(),
         };
         format!(
-            "{subset}budget   epsilon {epsilon} of a lifetime {total_epsilon}, delta {delta:e}; {linking}\n\
+            "{subset}budget   epsilon {epsilon} of a lifetime {total_epsilon}, delta {delta}; {linking}\n\
              totals   {}\n\
              traffic  {}{}\n\
              time     {} {SLOW_RELAY}{}\n\

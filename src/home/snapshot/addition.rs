@@ -26,6 +26,11 @@ impl Home {
     /// linkage has the identity, the dummies and the noise that it had.
     pub fn add_columns(&self, charter: &Charter, file: &Snapshot, id_columns: u8) -> Result<usize> {
         let site = &self.identity.name;
+        require!(
+            !charter.auditable,
+            NotAllowed,
+            "new columns would keep the secret of the noise, which an auditor gets; under `auditable`, load all anew"
+        );
         self.database.atomically(|| {
             let old = self
                 .snapshot_info()?

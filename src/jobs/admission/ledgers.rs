@@ -16,7 +16,7 @@ use crate::session::Context;
 
 /// For each site, the ids of the debits in this site's ledger that it signed.
 fn shared_debits(context: &Context) -> Result<Vec<BTreeSet<Digest>>> {
-    Ok(context.ask(|home| {
+    let shared: Vec<_> = context.ask(|home| {
         let ledger = home.ledger()?;
         let signed_by = |key| {
             let signed = ledger
@@ -26,7 +26,12 @@ fn shared_debits(context: &Context) -> Result<Vec<BTreeSet<Digest>>> {
         };
         let keys = context.lineages.iter().map(Lineage::first);
         Ok(keys.map(signed_by).collect())
-    })?)
+    })?;
+    // In a replay it is the site's word.
+    if shared.len() != context.lineages.len() {
+        return Err(Error::State("the shared debits are not of these sites"));
+    }
+    Ok(shared)
 }
 
 fn concatenated(ids: &BTreeSet<Digest>) -> Vec<u8> {

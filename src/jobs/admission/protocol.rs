@@ -51,6 +51,9 @@ pub struct Admission<'a> {
     pub charter: &'a Charter,
     /// All are reserved together. Each needs those before it, as a study needs its linkage.
     pub debits: Vec<Debit>,
+    /// Whether the session counts as an attempt with its debit already. A site then has evidence of every session in
+    /// which a peer has had its receipt.
+    pub counts_at_once: bool,
 }
 
 impl Admission<'_> {
@@ -93,7 +96,16 @@ impl Admission<'_> {
             self.context.ask(|home| {
                 allowed()?;
                 let debits = self.signed_debits(offers)?;
-                home.debit(self.context.session, &debits[..=last], self.charter)
+                let Context {
+                    session,
+                    transcript,
+                    ..
+                } = self.context;
+                home.debit(session, &debits[..=last], self.charter)?;
+                if self.counts_at_once {
+                    home.count_attempt(&debits[last], session, transcript)?;
+                }
+                Ok(())
             })?;
             let seen = offers.digest();
             step.broadcast(&seen)?;
@@ -105,6 +117,7 @@ impl Admission<'_> {
                 CorruptState,
                 "the sites were shown different runs of a restored site"
             );
+            self.context.witness.sees_payment();
             Ok(())
         })?;
         Ok(Paid {
@@ -158,9 +171,7 @@ impl Admission<'_> {
 
     fn offer<T>(&self, me: Site, round: u8, refusal: Option<&Error>, terms: T) -> Result<Offer<T>> {
         let sign = |debit: &Debit| match refusal {
-            None => self
-                .context
-                .ask(|home| Ok(home.identity.sign(&debit.digest()).to_vec())),
+            None => self.context.sign(&debit.digest()),
             Some(_) => Ok(vec![0; SIGNATURE_BYTES]),
         };
         Ok(Offer {

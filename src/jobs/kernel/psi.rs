@@ -146,6 +146,7 @@ fn admit(io: &mut Io, context: &Context, charter: &Charter) -> Resumable<Admitte
         context,
         charter,
         debits: vec![Debit::for_linkage(id, privacy)],
+        counts_at_once: false,
     };
     let offers = admission.offers(io, || Ok(()), |_| Ok(()))?;
     Ok(Admitted::Paid {

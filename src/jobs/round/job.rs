@@ -75,6 +75,7 @@ impl RoundJob {
             context,
             charter,
             debits: vec![round.plan.debit()],
+            counts_at_once: false,
         };
         let training = json!(round.plan.training);
         let allowed = || home.check_approved(charter, Proposal::Training(&training));

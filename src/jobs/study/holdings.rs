@@ -9,10 +9,10 @@ use weft_protocols::io::{Blob, Blobs, Chunks, Scope, Step};
 use weft_protocols::sets::{Id, Ids};
 use weft_protocols::sums::{Duty, Order};
 use weft_protocols::{Error, Result, Site};
-use weft_stats::key::Digest;
 use weft_stats::study::rows::Patient;
 
 use super::manifest::{Manifest, Values};
+use crate::home::KnownPart;
 use crate::ingest::doubles;
 use crate::session::Context;
 
@@ -79,7 +79,7 @@ impl<'m> Holdings<'m> {
         for (number, column) in self.manifest.columns.iter().enumerate() {
             let start = self.offset_of(number, 0);
             match column.values {
-                Values::Part(digest) => copy(context, &digest, blobs, &self.columns, start)?,
+                Values::Part(part) => copy(context, &part, blobs, &self.columns, start)?,
                 Values::Level(level) => {
                     let bytes = (level as f64).to_le_bytes().repeat(self.capacity);
                     self.columns.write(blobs, start, &bytes)?;
@@ -211,7 +211,7 @@ impl<'m> Holdings<'m> {
 /// A part of the snapshot, into `blob` from `at` on.
 fn copy(
     context: &Context,
-    part: &Digest,
+    part: &KnownPart,
     blobs: &mut dyn Blobs,
     blob: &Blob<u8>,
     mut at: usize,

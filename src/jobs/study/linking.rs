@@ -83,7 +83,8 @@ impl<'a> Linking<'a> {
             let admission = session.admission(vec![linking.debit()?]);
             admission.offers(io, approved, |step| linking.take_stored(step.blobs))
         })?;
-        let admission = session.admission(vec![linking.debit()?]);
+        let mut admission = session.admission(vec![linking.debit()?]);
+        admission.counts_at_once &= !offers.are_linked();
         let stage = offers.stage_of_overlaps();
         if !offers.are_linked() {
             io.expect(traffic::of_link_alone(plan, stage).moved_by(io.me()));

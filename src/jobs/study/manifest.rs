@@ -4,18 +4,17 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use weft_stats::charter::{Charter, Excerpt};
-use weft_stats::key::Digest;
 
 use crate::error::Result;
-use crate::home::{Home, Part, SnapshotInfo};
+use crate::home::{Home, KnownPart, Part, SnapshotInfo};
 
-/// The parts go by their digests, and are copied only once the session is paid for.
+/// The parts are copied only once the session is paid for.
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
     /// How many rows come before the padding. As bytes, so that the job's length doesn't follow it.
     patients: [u8; size_of::<u32>()],
-    pub ids: Digest,
-    pub id_bytes: Digest,
+    pub ids: KnownPart,
+    pub id_bytes: KnownPart,
     pub columns: Vec<UsedColumn>,
 }
 
@@ -29,7 +28,7 @@ pub struct UsedColumn {
 
 #[derive(Serialize, Deserialize)]
 pub enum Values {
-    Part(Digest),
+    Part(KnownPart),
     /// The same for all, as a site's name is in its group's column of sites.
     Level(usize),
 }
@@ -50,10 +49,7 @@ impl Manifest {
         let in_snapshot = charter.columns_of(site);
         let mut columns = Vec::new();
         let info = home.with_snapshot(charter, |info| {
-            let checked = |part| {
-                home.read_part(info, part, |_| Ok(()))
-                    .and(info.digest_of(part))
-            };
+            let checked = |part| home.read_part(info, part, |_| Ok(())).and(info.known(part));
             checked(Part::IdBytes)?;
             for (in_patient, (name, column)) in of_holder.iter().enumerate() {
                 if !used.contains(*name) {
@@ -64,8 +60,8 @@ impl Manifest {
                     level.map(Values::Level)
                 } else {
                     let place = in_snapshot.iter().position(|it| it.0 == *name);
-                    let digest = place.map(|place| checked(Part::Column(place)));
-                    digest.transpose()?.map(Values::Part)
+                    let part = place.map(|place| checked(Part::Column(place)));
+                    part.transpose()?.map(Values::Part)
                 };
                 columns.extend(values.map(|values| UsedColumn { values, in_patient }));
             }
@@ -73,8 +69,8 @@ impl Manifest {
         })?;
         let manifest = Manifest {
             patients: (info.patients as u32).to_le_bytes(),
-            ids: info.digest_of(Part::Ids)?,
-            id_bytes: info.digest_of(Part::IdBytes)?,
+            ids: info.known(Part::Ids)?,
+            id_bytes: info.known(Part::IdBytes)?,
             columns,
         };
         Ok((manifest, info))

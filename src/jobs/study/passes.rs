@@ -39,12 +39,8 @@ impl Passes<'_> {
         let noisy = NoisySums::of_passes(self.plan, stages);
         let mut supplies = vec![];
         let session = self.question.session;
-        let computes = stages.contains(&Stage::Uncomputed);
-        // A site keeps evidence of each attempt, and one that only resends could still announce other sums.
-        if computes || session.charter.auditable {
+        if stages.contains(&Stage::Uncomputed) {
             self.paid.count_attempt(io, session.context)?;
-        }
-        if computes {
             io.step("take columns", |step| {
                 session.holdings.store_columns(step.blobs, session.context)
             })?;

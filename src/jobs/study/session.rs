@@ -73,6 +73,7 @@ impl Session<'_> {
             context: self.context,
             charter: &self.charter,
             debits,
+            counts_at_once: self.charter.auditable,
         }
     }
 

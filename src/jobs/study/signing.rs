@@ -9,7 +9,7 @@ use weft_stats::syntax::to_base64;
 
 use super::linking::Linking;
 use super::question::Question;
-use crate::home::{Home, endorsed};
+use crate::home::endorsed;
 use crate::jobs::admission::Paid;
 
 type Signature = [u8; SIGNATURE_BYTES];
@@ -27,9 +27,9 @@ pub fn sign(
     let session = question.session;
     let content = |blobs: &mut dyn Blobs| content(blobs, question, plan, linking, &paid.id());
     let own = io.step("sign", |step| {
-        let digest = Release::digest(&content(step.blobs)?);
-        let sign = |home: &Home| Ok(home.identity.sign(&digest).to_vec());
-        let signature = session.context.ask(sign)?;
+        let signature = session
+            .context
+            .sign(&Release::digest(&content(step.blobs)?))?;
         step.broadcast(&signature)?;
         Ok(signature)
     })?;

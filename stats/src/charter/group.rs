@@ -75,6 +75,15 @@ impl Group {
         }
     }
 
+    /// The same, whatever is declared.
+    pub fn possible_copies(&self) -> usize {
+        if self.is_linked() {
+            1
+        } else {
+            self.sites.len()
+        }
+    }
+
     /// Whether its sites must be linked with one another.
     pub fn is_linked(&self) -> bool {
         self.overlap == Overlap::Rule(OverlapRule::Link) && self.sites.len() > 1

@@ -89,7 +89,16 @@ impl Charter {
 
     /// Of a pooled charter: the most patients who are at all of these holders, each as often as they count.
     pub fn most_in_common(&self, holders: &[&str]) -> usize {
-        let copies = |holder: &str| self.group(holder).map_or(1, Group::copies);
+        self.in_common(holders, Group::copies)
+    }
+
+    /// The same if a group's `overlap` is false. A ring must hold that, or one patient could wrap a sum around.
+    pub fn most_counted_in_common(&self, holders: &[&str]) -> usize {
+        self.in_common(holders, Group::possible_copies)
+    }
+
+    fn in_common(&self, holders: &[&str], of_group: fn(&Group) -> usize) -> usize {
+        let copies = |holder: &str| self.group(holder).map_or(1, of_group);
         let all_copies: usize = holders.iter().map(|it| copies(it)).product();
         let most = |holder: &&str| {
             let capacity = self.sites.get(*holder)?.capacity;

@@ -48,7 +48,7 @@ impl Dummies {
         require!(
             guarantee.delta > BigRational::default(),
             NotAllowed,
-            "a linkage of three or more sites needs a `delta` above 0 in the charter; name two in `sites`"
+            "a linkage of three or more sites needs a `delta` above 0 in the charter"
         );
         // Each of four counts is cut with probability below 2·2^-bits, and the sampler is off by 2^-bits. A distance of
         // 2^-bits costs δ/16. Twice as many counts take a bit more.

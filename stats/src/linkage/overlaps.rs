@@ -169,9 +169,11 @@ impl Overlaps {
         // Each count has its own range, so each is a batch.
         let names = charter.site_names();
         let batch = |(pair, sum): (&[Site; 2], &Sum)| {
+            let of_pair = pair.map(|holder| names[holder]);
             let extent = Extent {
                 contribution: query.contribution(),
-                patients: charter.most_in_common(&pair.map(|holder| names[holder])),
+                patients: charter.most_in_common(&of_pair),
+                counted: charter.most_counted_in_common(&of_pair),
                 subtracted: 0,
             };
             Ok(NoisyBatch {

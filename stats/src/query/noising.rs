@@ -39,6 +39,8 @@ pub struct Extent {
     pub contribution: Contribution,
     /// The most that a sum is over.
     pub patients: usize,
+    /// The same if a group's `overlap` is false.
+    pub counted: usize,
     /// So many more may be added, and so many taken off. A sum that this takes past its bounds must not wrap.
     pub subtracted: usize,
 }
@@ -56,7 +58,7 @@ impl Extent {
 
     /// Of the sums without their noise.
     pub fn exact_range(&self) -> Range {
-        let [low, high] = self.bounds();
+        let [low, high] = bounds_of_sums(self.contribution, self.counted);
         let [least, greatest] = bounds_of_sums(self.contribution, self.subtracted);
         Range::new(low + least - greatest, high + greatest - least)
     }

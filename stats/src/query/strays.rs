@@ -42,7 +42,7 @@ mod tests {
         let strays = |batch| Strays { chance_bits: 3 }.draw(&[1; 32], batch, DRAWS, ring);
         assert!(strays(0) == strays(0) && strays(0) != strays(1));
         let mut counts = [0u32; 1 << 9];
-        for residue in ring.decode::<u64>(&strays(0)) {
+        for residue in ring.words::<u64>(&strays(0)) {
             counts[residue as usize] += 1;
         }
         // Each residue but zero is expected 32 times. χ² has a mean of 511 and a deviation of 32.

@@ -96,14 +96,19 @@ fn the_size_of_a_session_file_does_not_depend_on_the_data() {
 #[test]
 fn damaged_state_is_reported_and_never_computed_on() {
     let sites = two_sites(0..100, 0..100, json!({}));
+    let mut is_damaged = false;
     let damaging = |site: &str, request: &Value| {
-        if (site, &request["turn"]) == ("a", &json!(1)) {
-            let columns = sites.session_blob("a", "study/columns").unwrap();
+        let is_due = site == "a" && request["turn"] != 0 && !is_damaged;
+        if let Some(columns) = is_due
+            .then(|| sites.session_blob("a", "study/columns"))
+            .flatten()
+        {
             let [_, pages] = files_of_session(&sites, "a");
             let mut bytes = std::fs::read(&pages).unwrap();
             let place = bytes.windows(columns.len()).position(|it| it == columns);
             bytes[place.unwrap()] ^= 1;
             std::fs::write(pages, bytes).unwrap();
+            is_damaged = true;
         }
         sites.call(site, "step", request)
     };

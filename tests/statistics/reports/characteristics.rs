@@ -220,7 +220,7 @@ fn the_interval_of_a_median_shrinks_with_the_cohort() {
             let charter = two_sites(patients, json!({}));
             let clear = Clear::new(&charter, &json!({"epsilon": 1, "statistics": [statistic]}));
             let mut tally = Tally::default();
-            for run in 0..20 {
+            for run in 0..100 {
                 let people = cohort(patients, run);
                 let rows = clear
                     .report(&Vec::from_iter(&people), run, &Options::default())

@@ -14,6 +14,13 @@ cli <- function(command, options = list(), operands = NULL, input = raw()) {
   structure(done$stdout, said = trimws(done$stderr))
 }
 
+# For a command whose problems are findings like any other, though they set the exit status.
+cli_finding <- function(command, options, operands = NULL) {
+  done <- run_to_end(command_line(command, options, operands))
+  if (!nzchar(done$stdout)) refuse_ended(command, done$status, done$stderr)
+  done$stdout
+}
+
 refuse_ended <- function(command, status, stderr) {
   coded <- regmatches(stderr, regexec("(^|\n)weft: ([a-z_]+): (.*)", stderr))[[1]]
   if (length(coded) > 0) stop(failure(coded[3], trimws(coded[4])))

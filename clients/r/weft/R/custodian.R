@@ -1,7 +1,10 @@
 # The commands of a site's custodian.
 
-weft_init <- function(home, name) {
-  trimws(as.vector(cli("init", at_home(home, name = check_string(name, "name")))))
+optional_string <- function(text, what) if (!is.null(text)) check_string(text, what)
+
+weft_init <- function(home, name, key_command = NULL) {
+  key_command <- optional_string(key_command, "key_command")
+  trimws(as.vector(cli("init", at_home(home, name = check_string(name, "name"), `key-command` = key_command))))
 }
 
 weft_adopt <- function(home, charter) {
@@ -13,11 +16,13 @@ adopted_charter <- function(home) from_json(cli("status", at_home(home, charter 
 
 weft_status <- function(home) described("status", at_home(home), tables = c("releases", "unfinished"))
 
-weft_approve <- function(home, study = NULL, dry_run = FALSE, revoke = FALSE, link = FALSE) {
-  if (check_flag(link, "link") != is.null(study)) refuse("bad_request", "give either a `study` or `link = TRUE`")
-  study <- if (!link) as_file(study, "study")
+weft_approve <- function(home, study = NULL, dry_run = FALSE, revoke = FALSE, link = FALSE, pending = NULL) {
+  if (sum(!is.null(study), check_flag(link, "link"), !is.null(pending)) != 1) {
+    refuse("bad_request", "give either a `study`, `link = TRUE` or the id of a `pending` one")
+  }
+  study <- if (!is.null(study)) as_file(study, "study")
   options <- at_home(home, `dry-run` = check_flag(dry_run, "dry_run"), revoke = check_flag(revoke, "revoke"))
-  tell(cli("approve", c(options, link = link), study))
+  tell(cli("approve", c(options, link = link, pending = optional_string(pending, "pending")), study))
 }
 
 weft_policy <- function(home, approval) {
@@ -53,13 +58,37 @@ weft_backup <- function(home, file, recipients = NULL) {
   tell(cli("backup", at_home(home, recipient = as_words(recipients, "recipients")), as_path(file, "file")))
 }
 
-weft_restore <- function(home, file, identity = NULL) {
+weft_restore <- function(home, file, identity = NULL, key_command = NULL) {
   identity <- if (!is.null(identity)) as_path(identity, "identity")
-  tell(cli("restore", at_home(home, identity = identity), as_path(file, "file")))
+  options <- at_home(home, identity = identity, `key-command` = optional_string(key_command, "key_command"))
+  tell(cli("restore", options, as_path(file, "file")))
 }
 
 weft_anchor <- function(home, command = NULL, catch_up = FALSE, remove = FALSE, lost = FALSE) {
-  command <- if (!is.null(command)) check_string(command, "command")
+  command <- optional_string(command, "command")
   options <- at_home(home, set = command, `catch-up` = check_flag(catch_up, "catch_up"))
   tell(cli("anchor", c(options, remove = check_flag(remove, "remove"), lost = check_flag(lost, "lost"))))
+}
+
+weft_rotate <- function(home) {
+  key <- cli("rotate", at_home(home))
+  tell(key)
+  invisible(trimws(as.vector(key)))
+}
+
+weft_seal <- function(home, command = NULL, remove = FALSE) {
+  tell(cli("seal", at_home(home, set = optional_string(command, "command"), remove = check_flag(remove, "remove"))))
+}
+
+weft_disclose <- function(home, folder, recipients = NULL) {
+  tell(cli("disclose", at_home(home, recipient = as_words(recipients, "recipients")), as_path(folder, "folder")))
+}
+
+weft_replay <- function(charter, folder, identity = NULL) {
+  charter <- as_file(charter, "charter")
+  options <- list(identity = if (!is.null(identity)) as_path(identity, "identity"), format = "json")
+  sites <- from_json(cli_finding("replay", options, c(charter, as_path(folder, "folder"))))$sites
+  lapply(sites, function(site) {
+    list(conduct = site$conduct, snapshots = as_frame(site$snapshots), sessions = as_frame(site$sessions))
+  })
 }

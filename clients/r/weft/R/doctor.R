@@ -8,10 +8,7 @@ weft_doctor <- function(home = NULL, charter = NULL, sites = NULL) {
     charter <- as_file(charter, "charter")
     text <- relay("doctor", sites, max_bytes = NULL, progress = FALSE, operands = charter)
   } else {
-    done <- run_to_end(command_line("doctor", at_home(home, format = "json")))
-    # A problem is a finding like any other, though it sets the exit status.
-    if (!nzchar(done$stdout)) refuse_ended("doctor", done$status, done$stderr)
-    text <- done$stdout
+    text <- cli_finding("doctor", at_home(home, format = "json"))
   }
   diagnosis <- from_json(text)
   findings <- as_frame(diagnosis$findings)[c("site", "check", "status", "message", "mend")]

@@ -4,12 +4,13 @@
 \title{Set Up a Site}
 \description{Make a site's home and key, and accept a charter that pins the key. \code{\link{weft_load}} comes next.}
 \usage{
-weft_init(home, name)
+weft_init(home, name, key_command = NULL)
 weft_adopt(home, charter)
 }
 \arguments{
 \item{home}{The site's folder.}
 \item{name}{The site's name in the charter.}
+\item{key_command}{A line for the shell that prints the key to \link[=weft_seal]{seal} the home under.}
 \item{charter}{The path of a TOML or JSON file, or a \link[=weft-package]{list}.}
 }
 \value{

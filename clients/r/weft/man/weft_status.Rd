@@ -15,7 +15,7 @@
 \description{The commands by which a custodian stays in charge. Each runs the weft command of the same name.}
 \usage{
 weft_status(home)
-weft_approve(home, study = NULL, dry_run = FALSE, revoke = FALSE, link = FALSE)
+weft_approve(home, study = NULL, dry_run = FALSE, revoke = FALSE, link = FALSE, pending = NULL)
 weft_policy(home, approval)
 weft_pause(home)
 weft_resume(home)
@@ -24,7 +24,7 @@ weft_log(home, out = NULL)
 weft_audit(charter, log)
 weft_export(home, id, out, charter = FALSE)
 weft_backup(home, file, recipients = NULL)
-weft_restore(home, file, identity = NULL)
+weft_restore(home, file, identity = NULL, key_command = NULL)
 weft_anchor(home, command = NULL, catch_up = FALSE, remove = FALSE, lost = FALSE)
 }
 \arguments{
@@ -32,6 +32,7 @@ weft_anchor(home, command = NULL, catch_up = FALSE, remove = FALSE, lost = FALSE
 \item{study}{The path of a TOML or JSON file, or a \link[=weft-package]{list}.}
 \item{dry_run}{Whether only to show the study in plain words. Otherwise it is approved without a question.}
 \item{link}{Approve linking the sites, in place of a study.}
+\item{pending}{The id of a study that \code{weft_status} lists as awaiting approval, in place of a study.}
 \item{revoke}{Whether to withdraw the approval.}
 \item{approval}{\code{"required"} to run only approved studies, or \code{"none"}.}
 \item{out}{Where to save the signed log, or the release. It replaces only an empty file or another of its kind, and
@@ -43,6 +44,7 @@ weft_anchor(home, command = NULL, catch_up = FALSE, remove = FALSE, lost = FALSE
 \item{file}{The backup. It holds the site's secret key and its patients' data.}
 \item{recipients}{Public keys of age to encrypt the backup to. Without any it is unencrypted.}
 \item{identity}{For an encrypted backup, the file of a recipient's secret key.}
+\item{key_command}{For a backup of a \link[=weft_seal]{sealed} home, the line for the shell that prints its key.}
 \item{command}{A line for the shell that keeps a record of the site's debits and rounds outside the home.}
 \item{catch_up}{Whether to enter what that record has and the home has lost, as after a restore.}
 \item{remove}{Whether to go on without the anchor. Give just one of \code{command}, \code{catch_up} and \code{remove}.}

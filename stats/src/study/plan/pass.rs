@@ -133,6 +133,7 @@ impl Passes<'_> {
             let extent = Extent {
                 contribution: batch.contribution,
                 patients: self.scope.most_patients(),
+                counted: self.scope.most_counted(),
                 subtracted: self.subtracted,
             };
             Ok(NoisyBatch {

@@ -75,7 +75,7 @@ pub fn check(study: &ResolvedStudy) -> Result<()> {
 /// Only weights or a large group can take a sum past its bits, so no other model need be laid out for this.
 fn check_patients(study: &ResolvedStudy, question: &Question) -> Result<()> {
     let subtracted = study.subtracted_patients().saturating_mul(2);
-    let patients = study.scope.most_patients().saturating_add(subtracted);
+    let patients = study.scope.most_counted().saturating_add(subtracted);
     let is_weighted = question
         .model()
         .is_some_and(|it| it.adjustments.weights.is_some());

@@ -56,7 +56,7 @@ impl ResolvedStudy {
             .map(|it| self.scope.signed_legs(it));
         // All but one of the signed legs come in pairs that cancel.
         let pairs = terms.fold(1, usize::saturating_mul) / 2;
-        pairs.saturating_mul(self.scope.most_patients())
+        pairs.saturating_mul(self.scope.most_counted())
     }
 
     /// Whether each site of a group does its part alone or with one other, so that no factor is dealt to the pair.

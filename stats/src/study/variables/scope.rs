@@ -20,6 +20,7 @@ pub struct Scope {
     pub filters: Vec<Condition>,
     groups: BTreeMap<Site, Group>,
     most_patients: usize,
+    most_counted: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -40,6 +41,7 @@ impl Scope {
         Scope {
             sites: charter.sites.len(),
             most_patients: charter.most_in_common(&names),
+            most_counted: charter.most_counted_in_common(&names),
             groups: groups.collect(),
             population,
             filters,
@@ -53,6 +55,11 @@ impl Scope {
     /// No count can exceed it. Without groups it is the smallest capacity in the population.
     pub fn most_patients(&self) -> usize {
         self.most_patients
+    }
+
+    /// No count can exceed it even if a group's `overlap` is false.
+    pub fn most_counted(&self) -> usize {
+        self.most_counted
     }
 
     pub fn has_groups(&self) -> bool {
