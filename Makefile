@@ -70,14 +70,14 @@ opacus:
 	$(PYTHON) -m pytest --quiet -m opacus clients/python/tests/test_opacus.py
 
 # It needs nightly Rust and `cargo install --locked cargo-fuzz`. New inputs go to target/, and crashes to
-# fuzz/artifacts/.
+# fuzz/artifacts/. With so much code, the entropic schedule would take a quarter of the time.
 FUZZ_TARGETS ?= $(notdir $(wildcard fuzz/corpus/*))
 FUZZ_SECONDS ?= 600
 fuzz:
 	set -e; for target in $(FUZZ_TARGETS); do \
 		mkdir -p target/corpus/$$target; \
 		cargo +nightly fuzz run --sanitizer none --debug-assertions --target-dir target/fuzz $$target \
-			target/corpus/$$target fuzz/corpus/$$target -- -max_total_time=$(FUZZ_SECONDS) -timeout=60; \
+			target/corpus/$$target fuzz/corpus/$$target -- -max_total_time=$(FUZZ_SECONDS) -timeout=60 -entropic=0; \
 	done
 
 # SECTIONS names some, such as "kernel million". PEERS is a Python that has benches/requirements.txt. MAX_VALUES cuts the

@@ -22,8 +22,8 @@ use super::streams::{Edit, FRAME, Memory, ROUNDS, SITES, secret};
 /// In the first byte: the sites' ledgers differ, so that they catch up.
 const LEDGERS_DIFFER: u8 = 4;
 const SESSIONS: usize = 2 * COMMANDS.len();
-/// With any of these bits of the first byte, the site stops once it has had the last changed message.
-const STOPS_EARLY: u8 = 0xf0;
+/// For one input in so many the site goes on to its end. For the others it stops after the last changed message.
+const RUNS_TO_THE_END: usize = 16;
 /// Of an edit. Its stream is the number of a message.
 const PLACE_BYTES: usize = 2;
 
@@ -36,10 +36,13 @@ pub fn run(sites: &Sites, input: &[u8]) -> bool {
     let Some((&first, edits)) = input.split_first() else {
         return false;
     };
+    // All bytes decide it, or the fuzzer would breed long runs for the coverage that they have anyway.
+    let sum: usize = input.iter().copied().map(usize::from).sum();
+    let stops_early = !(sum + 1).is_multiple_of(RUNS_TO_THE_END);
     RECORDINGS.with(|recordings| {
         let recording = &recordings[usize::from(first) % SESSIONS];
         let recording = recording.get_or_init(|| Recording::new(sites, first));
-        recording.edited(&Edit::all(edits, PLACE_BYTES), first & STOPS_EARLY != 0)
+        recording.edited(&Edit::all(edits, PLACE_BYTES), stops_early)
     })
 }
 
