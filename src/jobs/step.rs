@@ -13,7 +13,7 @@ use crate::training::Request;
 
 #[derive(Serialize, Deserialize)]
 pub enum StepJob {
-    Study(StudyJob),
+    Study(Box<StudyJob>),
     Round(RoundJob),
     Allowance(AllowanceJob),
 }
@@ -31,7 +31,7 @@ impl StepJob {
         if ALLOWANCE.is(start.job) {
             return Ok(AllowanceJob::start(start)?.map(StepJob::Allowance));
         }
-        Ok(StudyJob::start(start)?.map(StepJob::Study))
+        Ok(StudyJob::start(start)?.map(Box::new).map(StepJob::Study))
     }
 }
 

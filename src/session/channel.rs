@@ -4,7 +4,6 @@
 //! The first sealed envelope starts with a digest of all hellos, so that sites who were shown different ones stop.
 
 use serde::{Deserialize, Serialize};
-use weft_protocols::io::Traffic;
 use weft_protocols::random::{Seed, hash};
 use weft_protocols::{MAX_SITES, Site};
 use weft_stats::charter::Charter;
@@ -13,66 +12,15 @@ use weft_stats::lineage::Lineage;
 use weft_stats::syntax::from_base64;
 use x25519_dalek::StaticSecret;
 
-use super::envelope::{
-    Direction, Envelope, Header, MAX_OVERHEAD, Nonce, Received, SEAL_BYTES, VERSION,
-};
-use super::hello::Hello;
-use super::request::MIN_MAX_BYTES;
+use super::envelope::{Direction, Envelope, Header, Nonce, Received, VERSION};
+use super::hello::{Greeting, Hello};
+use super::sizes::{TRANSCRIPT_BYTES, check_room_for_hello};
 use crate::error::{Result, error, require};
 use crate::home::Identity;
 
 const HELLO_SEQ: u64 = 0;
 /// The first sealed envelope, which starts with the transcript.
 const TRANSCRIPT_SEQ: u64 = 1;
-const TRANSCRIPT_BYTES: usize = size_of::<Digest>();
-/// One for the hellos, and one in which the last envelopes arrive.
-const ROUNDS_AROUND_A_PROTOCOL: u64 = 2;
-/// Above this `max_bytes` buys nothing but memory.
-const LARGEST_USEFUL: usize = 64 << 20;
-
-/// As much of the least `max_bytes` as each peer has among five sites.
-const LEAST_ENVELOPE: usize = MIN_MAX_BYTES / 4;
-
-/// Refuses a `max_bytes` that leaves each of so many sites too little.
-pub fn check_max_bytes(max_bytes: usize, sites: usize) -> Result<()> {
-    let least = MIN_MAX_BYTES.max(LEAST_ENVELOPE * (sites - 1));
-    require!(
-        max_bytes >= least,
-        BadRequest,
-        "`max_bytes` must be at least {least}"
-    );
-    Ok(())
-}
-
-/// Only a long lineage can outgrow the least `max_bytes`.
-fn check_room_for_hello(bytes: usize, max_bytes: usize, sites: usize) -> Result<()> {
-    let least = (MAX_OVERHEAD + bytes.div_ceil(3) * 4) * (sites - 1);
-    require!(
-        max_bytes >= least,
-        BadRequest,
-        "`max_bytes` must be at least {least}, for the keys that this site has had"
-    );
-    Ok(())
-}
-
-/// The protocol bytes that a site may send one peer in a round.
-pub fn frame(max_bytes: usize, sites: usize) -> usize {
-    let envelope = max_bytes.min(LARGEST_USEFUL) / (sites - 1);
-    let base64_body = envelope - MAX_OVERHEAD;
-    base64_body / 4 * 3 - SEAL_BYTES - TRANSCRIPT_BYTES
-}
-
-/// The bytes and rounds of a whole session whose protocol sends `traffic`. Both are close estimates.
-pub fn estimate(traffic: &Traffic, sites: usize, max_bytes: usize) -> (u64, u64) {
-    let frame = frame(max_bytes, sites);
-    let handshake = sites * (sites - 1) * (Hello::BYTES + TRANSCRIPT_BYTES);
-    let seals = traffic.envelopes(frame) * SEAL_BYTES as u64;
-    (
-        traffic.bytes() + handshake as u64 + seals,
-        traffic.rounds(frame) + ROUNDS_AROUND_A_PROTOCOL,
-    )
-}
-
 /// What a first envelope announces. Its signature is for the recipient to check.
 pub fn announced(envelope: &Envelope) -> Option<Hello> {
     Hello::from_body(&from_base64(&envelope.body)?)
@@ -118,28 +66,6 @@ struct Peer {
     sent: u64,
     received: u64,
     transcript: Option<Digest>,
-}
-
-/// A hello that is signed by the key that it names. That may not be the pinned one.
-struct Greeting<'a> {
-    header: &'a Header,
-    hello: Hello,
-    lineage: Lineage,
-}
-
-impl<'a> Greeting<'a> {
-    fn read(header: &'a Header, body: &[u8]) -> Result<Greeting<'a>> {
-        let read = || {
-            let hello = Hello::from_body(body)?;
-            let lineage = hello.lineage_in(body)?;
-            Some(Greeting {
-                header,
-                hello,
-                lineage,
-            })
-        };
-        read().ok_or_else(|| header.refuse("has former keys that don't lead to its own"))
-    }
 }
 
 /// A later envelope whose signature has been checked.

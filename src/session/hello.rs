@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 use weft_stats::key::{Digest, PublicKey};
 use weft_stats::lineage::Lineage;
 
+use super::envelope::Header;
+use crate::error::Result;
+
 /// On the wire, these seven fields of 32 bytes in order. If the site has rotated its key, its lineage follows.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Hello {
@@ -45,7 +48,7 @@ impl Hello {
     }
 
     /// None unless the body's lineage is signed, and leads to this hello's key.
-    pub fn lineage_in(&self, body: &[u8]) -> Option<Lineage> {
+    fn lineage_in(&self, body: &[u8]) -> Option<Lineage> {
         let key = PublicKey(self.key);
         match body.get(Hello::BYTES..)? {
             [] => Some(Lineage::new(key)),
@@ -67,5 +70,27 @@ impl Hello {
             limit,
             epoch,
         })
+    }
+}
+
+/// A hello that is signed by the key that it names. That may not be the pinned one.
+pub struct Greeting<'a> {
+    pub header: &'a Header,
+    pub hello: Hello,
+    pub lineage: Lineage,
+}
+
+impl<'a> Greeting<'a> {
+    pub fn read(header: &'a Header, body: &[u8]) -> Result<Greeting<'a>> {
+        let read = || {
+            let hello = Hello::from_body(body)?;
+            let lineage = hello.lineage_in(body)?;
+            Some(Greeting {
+                header,
+                hello,
+                lineage,
+            })
+        };
+        read().ok_or_else(|| header.refuse("has former keys that don't lead to its own"))
     }
 }

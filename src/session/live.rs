@@ -7,12 +7,13 @@ use weft_protocols::random::{Random, hash};
 use weft_stats::charter::Charter;
 use weft_stats::key::Digest;
 
-use super::channel::{Channels, Established, Fresh, Terms, check_max_bytes, frame};
+use super::channel::{Channels, Established, Fresh, Terms};
 use super::envelope::{Envelope, Received};
 use super::input::Input;
 use super::job::{Context, Job, PROTOCOL_VERSION, Start};
 use super::owner::Owner;
 use super::request::{DEFAULT_MAX_BYTES, Parsed, Reply, Response, Status};
+use super::sizes::{check_max_bytes, frame};
 use super::store::{Record, Store};
 use super::testimony::{Outset, Testimony};
 use super::witness::Witness;

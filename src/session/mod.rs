@@ -14,12 +14,12 @@ mod owner;
 pub mod replay;
 mod request;
 mod signed;
+mod sizes;
 mod store;
 mod testimony;
 mod turn;
 mod witness;
 
-pub use channel::{check_max_bytes, estimate};
 pub use check::{Readiness, check_job};
 pub use input::Input;
 pub use job::{Context, Job, PROTOCOL_VERSION, Start, Started};
@@ -28,6 +28,7 @@ pub use request::{
     Response, Status, Unparsed,
 };
 pub use signed::{Nonce, Signature};
+pub use sizes::{check_max_bytes, estimate, frame};
 pub use store::{SESSION_IN_USE, Store};
 pub use testimony::Outset;
 pub use turn::{refuse, respond, respond_to};

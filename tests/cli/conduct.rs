@@ -81,6 +81,12 @@ fn meddled(sites: &Sites, study: &Value, culprit: &str, mut meddle: impl FnMut()
     outcome.unwrap().common()
 }
 
+/// Each culprit, with the conducts of a and b.
+const CULPRITS: [(&str, [&str; 2]); 2] = [
+    ("a", ["deviated", "followed"]),
+    ("b", ["followed", "deviated"]),
+];
+
 #[test]
 fn honest_sites_are_cleared_through_retries_rotations_and_small_frames() {
     let mut sites = with_third(sites());
@@ -137,10 +143,7 @@ fn honest_sites_are_cleared_through_retries_rotations_and_small_frames() {
 
 #[test]
 fn a_site_that_used_another_snapshot_is_named() {
-    for (culprit, conducts) in [
-        ("a", ["deviated", "followed"]),
-        ("b", ["followed", "deviated"]),
-    ] {
+    for (culprit, conducts) in CULPRITS {
         let sites = sites();
         let honest = sites.release(&table_study());
         // Every patient gets the first level of its column.
@@ -166,10 +169,7 @@ fn a_site_that_used_another_snapshot_is_named() {
 
 #[test]
 fn a_site_that_left_out_its_noise_is_named() {
-    for (culprit, conducts) in [
-        ("a", ["deviated", "followed"]),
-        ("b", ["followed", "deviated"]),
-    ] {
+    for (culprit, conducts) in CULPRITS {
         let sites = sites();
         let query = "SELECT secret FROM snapshot";
         let secret: [u8; 32] = sites
@@ -310,6 +310,98 @@ fn nor_is_it_cleared_on_its_own_word_or_with_answers_that_no_home_gives() {
     sites.execute("a", "UPDATE witnessed SET is_paid = 0, is_finished = 0");
     sites.run("a", &["disclose", &sites.path("audit")]).unwrap();
     replay(&sites, &["unconfirmed"]);
+}
+
+#[test]
+fn no_change_to_what_a_site_discloses_stops_the_audit_of_another() {
+    let sites = sites();
+    sites.release(&table_study());
+    sites.release(&merged(&table_study(), json!({"epsilon": 49})));
+    let whole = std::fs::read(sites.database_path("a")).unwrap();
+    let places = [("witnessed", "outset"), ("witnessed_pieces", "answers")];
+    for run in 0..24 {
+        std::fs::write(sites.database_path("a"), &whole).unwrap();
+        std::fs::remove_dir_all(sites.path("audit")).ok();
+        let (table, column) = places[run % 2];
+        let texts = [
+            "0",
+            "[]",
+            "null",
+            "true",
+            "-1",
+            "99999999999999999999",
+            "\"\"",
+        ];
+        let [text, row, place] = [("text", 7), ("row", 1 << 20), ("place", 1 << 20)]
+            .map(|(of, bound)| pick(run, of, bound) as usize);
+        let database = sites.database("a");
+        let query =
+            format!("SELECT rowid, CAST({column} AS TEXT) FROM {table} WHERE length({column}) > 0");
+        let mut statement = database.prepare(&query).unwrap();
+        let rows = statement
+            .query_map([], |row| <(i64, String)>::try_from(row))
+            .unwrap();
+        let rows = Vec::from_iter(rows.flatten());
+        let (id, stored) = &rows[row % rows.len()];
+        let mut values = Vec::from_iter(stored.lines().map(parse_json));
+        let line = place % values.len();
+        let fields = values[line].as_object().map_or(0, |it| it.len());
+        let field = values[line]
+            .as_object()
+            .and_then(|it| it.keys().nth(place % fields).cloned());
+        match field {
+            Some(field) => values[line][field] = parse_json(texts[text]),
+            None => values[line] = parse_json(texts[text]),
+        }
+        let changed = String::from_iter(values.iter().map(|it| format!("{it}\n")));
+        let update = format!("UPDATE {table} SET {column} = ? WHERE rowid = ?");
+        database.execute(&update, (changed.as_bytes(), id)).unwrap();
+        disclose(&sites);
+        assert_eq!(
+            replay_with(&sites, &[]).unwrap()["b"]["conduct"],
+            "followed"
+        );
+    }
+}
+
+#[test]
+fn honest_groups_and_analysts_are_cleared() {
+    let fields = json!({
+        "auditable": true, "population": ["wards"], "privacy": {"link_epsilon": 50},
+        "groups": {"wards": {"sites": ["a", "c"], "overlap": "none"}},
+        "columns": {"sex": {"site": "wards", "levels": ["F", "M"]}, "smoker": {"site": "b", "levels": ["no", "yes"]}},
+    });
+    let mut sites = Sites::new(&[16; 3], fields);
+    sites.amend(json!({"analysts": {"trials": {"key": sites.init("trials")}}}));
+    for (site, like, patients) in [("a", "a", 0..8), ("b", "b", 2..14), ("c", "a", 8..16)] {
+        sites.load(site, file_of(like, patients), &[]).unwrap();
+    }
+    let by_sex = json!({"statistics": [{"type": "table", "columns": ["sex"]}]});
+    for study in [
+        table_study(),
+        by_sex,
+        merged(&table_study(), json!({"sites": ["a", "b"]})),
+    ] {
+        let [charter, study] = [
+            sites.path("charter.toml"),
+            sites.write("study.json", study.to_string()),
+        ];
+        let [a, b, c] = ["a", "b", "c"].map(|site| sites.local(site));
+        weft_text(&[
+            "run",
+            &charter,
+            &study,
+            "--analyst",
+            &sites.path("trials"),
+            &a,
+            &b,
+            &c,
+        ])
+        .unwrap();
+    }
+    disclose(&sites);
+    let report = replay(&sites, &["followed"; 3]);
+    assert_eq!(report["a"]["sessions"].as_array().unwrap().len(), 3);
 }
 
 #[test]
