@@ -81,11 +81,6 @@ impl Report {
 impl Site {
     fn new(name: &str, openings: &[Opened], archive: &Archive) -> Result<Site> {
         let sessions = || openings.iter().flat_map(|opened| &opened.sessions);
-        let replays = sessions().filter_map(|session| session.replayed.as_ref().ok());
-        let made = replays
-            .flat_map(|it| it.carried.made.iter().copied())
-            .collect();
-
         // Or a site could be cleared on its own word that nothing was paid.
         let has_a_witness = sessions().any(|it| archive.headings(&it.heading.transcript).len() > 1);
 
@@ -94,15 +89,23 @@ impl Site {
             site.conduct = Conduct::Unconfirmed;
         }
         let mut seen = BTreeSet::new();
-        for Session { heading, replayed } in sessions() {
-            seen.insert(heading.transcript);
-            site.add(
-                heading,
-                match replayed {
+        for opened in openings {
+            // What a replay made on another snapshot fits other rows.
+            let replays = opened
+                .sessions
+                .iter()
+                .filter_map(|it| it.replayed.as_ref().ok());
+            let made = replays
+                .flat_map(|it| it.carried.made.iter().copied())
+                .collect();
+            for Session { heading, replayed } in &opened.sessions {
+                seen.insert(heading.transcript);
+                let finding = match replayed {
                     Ok(replayed) => judge(replayed, &made, &archive.headings(&heading.transcript)),
                     Err(error) => (Conduct::Unconfirmed, error.message.clone()),
-                },
-            );
+                };
+                site.add(heading, finding);
+            }
         }
         for (heading, peer) in archive.paid_by(name)? {
             if seen.insert(heading.transcript) {
@@ -131,13 +134,13 @@ impl Site {
     }
 }
 
-/// `made` has the links and sums of all the site's replays.
+/// `made` has the links and sums of all the site's replays on this snapshot.
 fn judge(
     replayed: &Replayed,
     made: &BTreeSet<Digest>,
     headings: &BTreeMap<&str, &Heading>,
 ) -> (Conduct, String) {
-    let is_paid = headings.values().any(|heading| heading.is_paid);
+    let is_paid = replayed.carried.is_paid || headings.values().any(|heading| heading.is_paid);
     let has_finished = |peer: &str| headings.get(peer).is_some_and(|it| it.is_finished);
     let mut compared = 0;
     let mut faults = Vec::new();

@@ -13,6 +13,8 @@ const FORMAT: u64 = 1;
 pub const EXPORT: &str = "export";
 /// The last that a key signs. It has that key as `former`, and the next as `key`.
 pub const ROTATE: &str = "rotate";
+/// The first that the next key signs, which binds it to all before.
+pub const ROTATED: &str = "rotated";
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -56,7 +58,8 @@ impl Log {
         Ok(())
     }
 
-    /// The key that each entry must be signed by. `pinned` may be any that the site has had.
+    /// The key that each entry must be signed by. `pinned` may be any that the site has had, but must have signed one: anybody
+    /// can name it as the successor of their own.
     fn signers(&self, pinned: &PublicKey) -> Result<Vec<PublicKey>> {
         let entries = || self.entries.iter().map(|signed| &signed.entry);
         let is_rotation = |entry: &Value| entry["event"] == ROTATE;
@@ -72,7 +75,7 @@ impl Log {
             }
         }
         require!(
-            key == *pinned || signers.contains(pinned),
+            signers.contains(pinned),
             BadRequest,
             "it is not signed by the key {pinned} of {:?}",
             self.site

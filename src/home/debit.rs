@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use weft_privacy::accounting::{Cost, Privacy};
+use weft_privacy::decimal::Decimal;
 use weft_protocols::random::hash;
 use weft_stats::key::{Digest, PublicKey};
 use weft_stats::syntax::{canonical, from_base64};
@@ -69,6 +70,18 @@ impl Debit {
         let mut parts = vec![&self.id, cost.as_bytes(), self.purpose.as_bytes()];
         parts.extend(analyst.as_ref().map(String::as_bytes));
         hash("weft debit", &parts)
+    }
+
+    /// No site signs one, but whoever has stolen its key could.
+    pub fn is_refund(&self) -> bool {
+        let Cost {
+            epsilon,
+            delta,
+            rho,
+            ..
+        } = &self.cost;
+        let mut amounts = [epsilon, delta].into_iter().chain(rho);
+        amounts.any(|amount| *amount < Decimal::default())
     }
 
     pub fn is_signed(&self) -> bool {

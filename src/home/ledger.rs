@@ -151,7 +151,9 @@ impl Home {
         let known: BTreeSet<Digest> = self.ledger()?.iter().map(|entry| entry.id).collect();
         for debit in debits.iter().filter(|debit| !known.contains(&debit.id)) {
             require!(
-                debit.signatures.contains_key(&self.identity.first_key()) && debit.is_signed(),
+                debit.signatures.contains_key(&self.identity.first_key())
+                    && debit.is_signed()
+                    && !debit.is_refund(),
                 CorruptState,
                 "{peer:?} sent a debit that this site never signed"
             );

@@ -7,6 +7,7 @@ use weft_stats::syntax::{canonical, to_base64};
 use super::chain::{self, Log, Signed};
 use super::database::json;
 use super::handle::Home;
+use super::identity::Identity;
 use crate::error::{Result, error, require};
 use crate::system::clock::{DAY_SECONDS, now};
 
@@ -16,7 +17,11 @@ pub const MAX_FREE_ENTRIES_A_DAY: i64 = 500;
 impl Home {
     /// Fields of `details` that are null are left out.
     pub fn record(&self, event: &str, details: Value) -> Result<()> {
-        self.append(event, details, None)
+        self.append(&self.identity, event, details, None)
+    }
+
+    pub(super) fn record_as(&self, signer: &Identity, event: &str) -> Result<()> {
+        self.append(signer, event, Value::Null, None)
     }
 
     /// For an event that costs its caller nothing.
@@ -24,7 +29,7 @@ impl Home {
         let caller = self.caller.as_deref().unwrap_or_default();
         self.database.locally(|| {
             if self.free_entries_today(caller)? < MAX_FREE_ENTRIES_A_DAY {
-                return self.append(event, details, Some(caller));
+                return self.append(&self.identity, event, details, Some(caller));
             }
             self.database.execute(
                 "INSERT INTO unlisted VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1",
@@ -42,7 +47,13 @@ impl Home {
         )
     }
 
-    fn append(&self, event: &str, details: Value, free_for: Option<&str>) -> Result<()> {
+    fn append(
+        &self,
+        signer: &Identity,
+        event: &str,
+        details: Value,
+        free_for: Option<&str>,
+    ) -> Result<()> {
         let database = &self.database;
         database.atomically(|| {
             let seq: i64 = database.state("log_length")?;
@@ -57,7 +68,7 @@ impl Home {
             });
             let entry = entry_of(header, details);
             let head = chain::digest(&entry);
-            let signature = to_base64(&self.identity.sign(&head));
+            let signature = to_base64(&signer.sign(&head));
             database.execute(
                 "INSERT INTO log VALUES (?, ?, ?, ?, ?)",
                 (seq, time, free_for, signature, canonical(&entry)),

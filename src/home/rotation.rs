@@ -7,7 +7,7 @@ use weft_stats::lineage::{Lineage, MAX_ROTATIONS};
 use weft_stats::syntax::canonical;
 use zeroize::Zeroizing;
 
-use super::chain::ROTATE;
+use super::chain::{ROTATE, ROTATED};
 use super::database::Database;
 use super::handle::Home;
 use super::identity::Identity;
@@ -56,6 +56,7 @@ impl Home {
             // Their hellos have the old key.
             self.cancel_sessions()?;
             self.record(ROTATE, json!({"former": old.public(), "key": new.public()}))?;
+            self.record_as(&new, ROTATED)?;
             database.batch("INSERT INTO former_seeds SELECT key, seed FROM identity")?;
             self.erase_unpinned_seeds()?;
 

@@ -4,6 +4,7 @@
 //! The first sealed envelope starts with a digest of all hellos, so that sites who were shown different ones stop.
 
 use serde::{Deserialize, Serialize};
+use weft_protocols::io::Runner;
 use weft_protocols::random::{Seed, hash};
 use weft_protocols::{MAX_SITES, Site};
 use weft_stats::charter::Charter;
@@ -14,7 +15,7 @@ use x25519_dalek::StaticSecret;
 
 use super::envelope::{Direction, Envelope, Header, Nonce, Received, VERSION};
 use super::hello::{Greeting, Hello};
-use super::sizes::{TRANSCRIPT_BYTES, check_room_for_hello};
+use super::sizes::{TRANSCRIPT_BYTES, check_room_for_hello, frame};
 use crate::error::{Result, error, require};
 use crate::home::Identity;
 
@@ -137,6 +138,12 @@ impl Channels {
             .map(|site| channels.next_header(site).sign(identity, &body))
             .collect();
         Ok((channels, hellos))
+    }
+
+    /// With empty streams to these peers.
+    pub fn new_runner(&self) -> Runner {
+        let sites = self.peers.len();
+        Runner::new(self.me, sites, frame(self.max_bytes, sites))
     }
 
     pub fn established(&self) -> Option<Established> {

@@ -13,11 +13,11 @@ use super::input::Input;
 use super::job::{Context, Job, PROTOCOL_VERSION, Start};
 use super::owner::Owner;
 use super::request::{DEFAULT_MAX_BYTES, Parsed, Reply, Response, Status};
-use super::sizes::{check_max_bytes, frame};
+use super::sizes::check_max_bytes;
 use super::store::{Record, Store};
 use super::testimony::{Outset, Testimony};
 use super::witness::Witness;
-use crate::error::{Error, Result, error};
+use crate::error::{Code, Error, Result, error};
 use crate::home::{Home, Identity};
 use crate::system::random::fresh;
 
@@ -40,6 +40,14 @@ pub struct Begun {
     pub hellos: Vec<Envelope>,
     /// Of the job's meaning.
     pub digest: Digest,
+}
+
+/// The others are the site's own, and pass with time or with its custodian's help.
+fn may_be_of_a_peer(error: &Error) -> bool {
+    !matches!(
+        error.code,
+        Code::Busy | Code::NotAllowed | Code::UnknownSession
+    )
 }
 
 impl Live {
@@ -103,15 +111,10 @@ impl Live {
             nonce: owner.nonce,
         };
         let charter = charter.among(started.sites.as_deref())?;
-        let sites = charter.sites.len();
-        check_max_bytes(max_bytes, sites)?;
+        check_max_bytes(max_bytes, charter.sites.len())?;
         let (channels, hellos) =
             Channels::open(&home.identity, &charter, &outset.session, &terms, fresh)?;
-        let runner = Runner::new(
-            charter.site(&home.identity.name)?,
-            sites,
-            frame(max_bytes, sites),
-        );
+        let runner = channels.new_runner();
         Ok(Begun {
             live: Live {
                 owner: owner.clone(),
@@ -175,7 +178,15 @@ impl Live {
             Some(_) => Witness::Recording(Default::default()),
             None => Witness::Absent,
         };
-        let ending = self.advance::<J>(home, store, session, &witness)?;
+        let ending = match self.advance::<J>(home, store, session, &witness) {
+            Err(error) if self.testimony.is_some() && may_be_of_a_peer(&error) => {
+                // A refusal would undo the turn with its evidence, and let the peer try other bytes. Nothing more is sent.
+                self.runner = self.channels.new_runner();
+                self.outcome = Some(Err(error.clone()));
+                Some(error)
+            }
+            other => other?,
+        };
         if let Some(testimony) = &mut self.testimony
             && let Some(transcript) = self.channels.transcript()
         {

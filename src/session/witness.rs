@@ -38,6 +38,8 @@ pub struct Carried {
     pub made: BTreeSet<Digest>,
     /// With what each is.
     pub relied_on: BTreeMap<Digest, &'static str>,
+    /// Whether the replay came past every peer's receipt, whatever the site says.
+    pub is_paid: bool,
 }
 
 impl Witness {
@@ -85,8 +87,10 @@ impl Witness {
     }
 
     pub fn sees_payment(&self) {
-        if let Witness::Recording(heard) = self {
-            heard.borrow_mut().is_paid = true;
+        match self {
+            Witness::Absent => {}
+            Witness::Recording(heard) => heard.borrow_mut().is_paid = true,
+            Witness::Replaying { carried, .. } => carried.borrow_mut().is_paid = true,
         }
     }
 

@@ -279,6 +279,39 @@ fn a_peer_cannot_frame_a_site_with_envelopes_of_another_session() {
 }
 
 #[test]
+fn bytes_that_fail_a_check_end_the_session_and_stay_as_evidence() {
+    let sites = sites();
+    sites.release(&table_study());
+    sites.run("a", &["cancel"]).unwrap();
+    let other = merged(&table_study(), json!({"epsilon": 49}));
+    let outcome = sites.study_through(&other, |site, request| {
+        if (site, &request["turn"]) == ("a", &json!(2)) {
+            // Its receipt is then of other offers than it made.
+            let mut state = sites.session_blob("a", "state").unwrap();
+            let commitment = sites.logged("a", "load").pop().unwrap()["commitment"].take();
+            let commitment = weft_stats::syntax::from_base64(commitment.as_str().unwrap()).unwrap();
+            let encoded =
+                weft_protocols::codec::encode(&<[u8; 32]>::try_from(commitment).unwrap()).unwrap();
+            let place = state.windows(encoded.len()).position(|it| it == encoded);
+            state[place.unwrap()] ^= 1;
+            sites.forge_session_blob("a", "state", &state);
+        }
+        match sites.call(site, "step", request) {
+            Err(_) if site == "a" => Ok(json!({"status": "running", "outbox": []})),
+            Err(error) => {
+                let again = merged(request, json!({"inbox": []}));
+                refused(sites.call(site, "step", &again), &["turn_conflict"]);
+                Err(error)
+            }
+            response => response,
+        }
+    });
+    refused(outcome, &["corrupt_state", "different runs"]);
+    disclose(&sites);
+    replay(&sites, &["deviated", "followed"]);
+}
+
+#[test]
 fn a_site_cannot_drop_a_session_that_it_kept_its_peer_from_finishing() {
     let sites = sites();
     sites.release(&table_study());

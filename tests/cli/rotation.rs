@@ -1,7 +1,8 @@
 //! A site replaces its key, and its peers, its releases and its log follow.
 
 use serde_json::{Value, json};
-use weft::home::{Debit, Home};
+use weft::home::{Debit, Home, Identity};
+use weft_protocols::random::hash;
 use weft_stats::lineage::MAX_ROTATIONS;
 use weft_stats::syntax::{from_base64, to_base64};
 
@@ -148,10 +149,50 @@ fn a_debit_that_a_stolen_key_made_cheap_pays_for_nothing() {
         .signatures
         .insert(key, home.identity.sign_as(&key, &cheap.digest()));
     home.inherit("step", "s", "b", &[cheap]).unwrap();
+    for cost in [
+        json!({"epsilon": -1000, "delta": 0}),
+        json!({"epsilon": 1, "delta": 0, "rho": -1}),
+    ] {
+        let mut refund = Debit::new([8; 32], serde_json::from_value(cost).unwrap(), "{}");
+        refund
+            .signatures
+            .insert(key, home.identity.sign_as(&key, &refund.digest()));
+        let taken = home.inherit("step", "s", "b", &[refund]);
+        refused(taken.map_err(|it| it.to_string()), &["never signed"]);
+    }
     let paid = home
         .debit("s", &[real], &charter)
         .map_err(|it| it.to_string());
     refused(paid, &["corrupt_state", "another cost"]);
+}
+
+#[test]
+fn a_log_that_only_names_the_sites_key_as_its_successor_is_not_the_sites() {
+    let sites = sites();
+    let stranger = Identity::new("a".into(), [9; 32]);
+    let entry = json!({
+        "seq": 0, "previous": to_base64(&[0; 32]), "event": "rotate",
+        "former": stranger.public(), "key": sites.status("a")["key"],
+    })
+    .to_string();
+    let head: [u8; 32] = hash("weft log entry", &[entry.as_bytes()]);
+    sites.back_up("a");
+    let backup = rusqlite::Connection::open(sites.backup_path("a")).unwrap();
+    backup.execute_batch("DELETE FROM log").unwrap();
+    let signature = to_base64(&stranger.sign(&head));
+    backup
+        .execute(
+            "INSERT INTO log VALUES (0, 0, NULL, ?, ?)",
+            (signature, entry),
+        )
+        .unwrap();
+    backup
+        .execute("UPDATE state SET log_length = 1, log_head = ?", [head])
+        .unwrap();
+    refused(
+        sites.run("new", &["restore", &sites.backup_path("a")]),
+        &["not signed by the key"],
+    );
 }
 
 #[test]
