@@ -218,7 +218,8 @@ def test_predicted_survival_agrees_with_breslows(cox, pooled):
     assert_is_combination(cox.predict(NEW[:2], interval=True), design(NEW[:2]), cox)
 
 
-def test_curves_are_frames(cox, pooled):
+def test_curves_are_frames(consortium, pooled):
+    cox = consortium.coxph("Surv(time, died) ~ x * g + stage + strata(ill)", epsilon=99, progress=False)
     baseline, hazard = cox.baseline_survival(), cox.baseline_cumulative_hazard()
     assert list(baseline) == ["ill", "time", "estimate", "se", "low", "high", "note", "advice"]
     assert baseline.query("time == 0")["estimate"].tolist() == [1, 1]
